@@ -1,0 +1,1 @@
+"""Find out whether an LLM judge can stand in for your experts."""

@@ -1,0 +1,43 @@
+"""How commands answer: a readable table, or with --json one strict JSON value."""
+
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any
+
+import typer
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value instead of a table.")]
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def print_json(value: Any) -> None:
+    """Dataclasses and models become objects, and NaN becomes null."""
+    import orjson
+
+    options = orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS
+    typer.echo(orjson.dumps(value, default=lambda model: model.model_dump(mode="json"), option=options))
+
+
+def say(text: str = "", *, error: bool = False) -> None:
+    typer.echo(_printable(text), err=error)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(title=title and _printable(title), title_justify="left", box=box.SIMPLE_HEAD)
+    for name in header:
+        table.add_column(_printable(name), overflow="fold")
+    for row in rows:
+        table.add_row(*(_printable("" if cell is None else str(cell)) for cell in row))
+    width = None if sys.stdout.isatty() else 200
+    Console(markup=False, emoji=False, highlight=False, width=width).print(table)
+
+
+def _printable(text: str) -> str:
+    """Users' text must not be able to steer the terminal."""
+    return _CONTROL.sub("�", text)

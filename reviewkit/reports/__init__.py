@@ -1,0 +1,1 @@
+"""Sentences, tables and charts made from result values."""

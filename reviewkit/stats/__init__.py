@@ -1,0 +1,1 @@
+"""Sampling and agreement mathematics: pure functions from tables of ratings to figures."""

@@ -1,0 +1,1 @@
+"""What the pages share: identity, navigation, the rating card and widgets."""
