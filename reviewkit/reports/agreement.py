@@ -1,0 +1,202 @@
+"""Agreement in plain words, and as a table with a line of explanation for each statistic."""
+
+import pandas as pd
+
+from reviewkit.domain.agreement import LEFT_OUT, MIN_GROUPS_TO_PASS, Agreement, JudgeAgreement
+from reviewkit.domain.figures import Figure
+
+KAPPA_TITLES = {"kappa": "Kappa", "kappa_linear": "Linear kappa", "kappa_quadratic": "Quadratic kappa"}
+_STRENGTHS = ((0.8, "very strong"), (0.6, "strong"), (0.4, "moderate"), (0.2, "weak"))
+_SHARE, _NUMBER = ".1%", ".3f"
+
+
+def finding(judge_name: str, result: JudgeAgreement, agreement: Agreement) -> str:
+    """A short paragraph of plain text. It describes the evidence; only the gate decides."""
+    if not result.n:
+        return f"No item has a score from both {judge_name} and the experts yet. {left_out(result)}".strip()
+    sentences = (
+        _headline(judge_name, result),
+        _mistakes(result, agreement),
+        _against_experts(result),
+        _caution(result),
+        "Percentages are weighted to stand for the whole dataset." if agreement.weighted else "",
+        left_out(result),
+    )
+    return " ".join(sentence for sentence in sentences if sentence)
+
+
+def left_out(result: JudgeAgreement) -> str:
+    parts = [f"{_count(n, 'item')} where {LEFT_OUT[reason]}" for reason, n in result.left_out.items()]
+    return f"Left out: {'; '.join(parts)}." if parts else ""
+
+
+def statistics_table(result: JudgeAgreement, agreement: Agreement) -> pd.DataFrame:
+    """Columns Statistic, Value, Interval, n and Explanation, as text apart from n."""
+    rows = [
+        (
+            title,
+            _value(figure, style),
+            figure.interval(style),
+            figure.n,
+            f"{meaning} {figure.reason or ''}".strip(),
+        )
+        for title, figure, style, meaning in statistics(result, agreement)
+    ]
+    table = pd.DataFrame(rows, columns=["Statistic", "Value", "Interval", "n", "Explanation"])
+    return table.astype({"n": "Int64"})
+
+
+def statistics(r: JudgeAgreement, agreement: Agreement) -> list[tuple[str, Figure, str, str]]:
+    """Title, figure, number style and meaning of each statistic that suits the scale, the headline first."""
+    scale, humans, ceiling = agreement.scale, agreement.humans, r.ceiling
+    ordered, passes, graded = scale.ordered, scale.pass_level is not None, r.headline != "kappa"
+    estimated = "no_human_score" in r.left_out and ordered
+    wins = Figure(r.alt_test.winning_rate, n=len(r.alt_test.p_values), reason=r.alt_test.reason)
+    rows = [
+        (
+            graded,
+            "Quadratic kappa",
+            r.kappa_quadratic,
+            _NUMBER,
+            "Agreement beyond chance; far misses cost most.",
+        ),
+        (graded, "Linear kappa", r.kappa_linear, _NUMBER, "The same, with each step apart costing equally."),
+        (True, "Kappa", r.kappa, _NUMBER, "Exact agreement beyond chance: 0 is guessing, 1 is perfect."),
+        (True, "Exact agreement", r.exact, _SHARE, "The judge chose the experts' level."),
+        (ordered and len(scale.levels) > 3, "Within one", r.within_one, _SHARE, "At most one level apart."),
+        (
+            passes,
+            "Bad answers let through",
+            r.let_through,
+            _SHARE,
+            "The experts fail them; the judge does not.",
+        ),
+        (
+            passes,
+            "Good answers rejected",
+            r.good_rejected,
+            _SHARE,
+            "The experts pass them; the judge does not.",
+        ),
+        (ordered, "Leniency", r.leniency, "+.2f", "Points by which the judge is kinder; below 0 is harsher."),
+        (ordered, "Spearman", r.spearman, _NUMBER, "Whether both rank the items alike, whatever the offset."),
+        (
+            ordered,
+            "Kendall's tau-b",
+            r.kendall_tau_b,
+            _NUMBER,
+            "Whether both put any two items in one order.",
+        ),
+        (
+            True,
+            "Gwet's AC1",
+            r.gwet_ac1,
+            _NUMBER,
+            "Like kappa, but stays high when one level is very common.",
+        ),
+        (graded, "Gwet's AC2", r.gwet_ac2, _NUMBER, "AC1 with credit for near misses."),
+        (True, "Judge failures", r.failures, _SHARE, "Attempts that gave no usable score."),
+        (
+            r.applicability.value is not None,
+            "Applicability",
+            r.applicability,
+            _SHARE,
+            "Both agree if it applies.",
+        ),
+        (True, "Experts' alpha", humans.alpha, _NUMBER, "Experts among themselves; 0.8 counts as reliable."),
+        (True, "Experts' AC1", humans.gwet_ac1, _NUMBER, "Gwet's AC1 of the experts among themselves."),
+        (True, "Human ceiling", ceiling.human, _NUMBER, "Kappa of one expert against the other experts."),
+        (True, "Judge on equal terms", ceiling.judge, _NUMBER, "Kappa of the judge in that expert's place."),
+        (True, "Gap to the ceiling", ceiling.gap, "+.3f", "Below 0, the judge does worse than an expert."),
+        (
+            True,
+            "Alternative annotator test",
+            wins,
+            ".0%",
+            "Experts whom the judge could replace; half passes.",
+        ),
+        (estimated, "Corrected mean", r.corrected_mean, _NUMBER, "The experts' likely mean over all items."),
+        (
+            estimated and passes,
+            "Corrected pass rate",
+            r.corrected_pass_rate,
+            _SHARE,
+            "Their likely pass rate.",
+        ),
+    ]
+    return [row[1:] for row in rows if row[0]]
+
+
+def _value(figure: Figure, style: str) -> str:
+    return "undefined" if figure.value is None else format(figure.value, style)
+
+
+def _count(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def _percent(share: float) -> str:
+    """Never rounded to all or none."""
+    if 0 < share < 0.01 or 0.99 < share < 1:
+        return "under 1%" if share < 0.5 else "over 99%"
+    return f"{share:.0%}"
+
+
+def _strength(kappa: float) -> str:
+    return next((word for floor, word in _STRENGTHS if kappa >= floor), "very weak or absent")
+
+
+def _headline(name: str, result: JudgeAgreement) -> str:
+    kappa, items = result.headline_kappa, _count(result.n, "item")
+    if result.exact.value is None:
+        ranks = f"On {items}, the rank correlation of {name} with the experts is {result.spearman.text()}."
+        return f"{ranks} {kappa.reason}"
+    opening = f"{name} gave the same rating as the experts on {_percent(result.exact.value)} of {items}."
+    if kappa.value is None:
+        return f"{opening} {kappa.reason}"
+    if kappa.low is None or kappa.high is None:
+        return f"{opening} Kappa is {kappa.text()}, but that is no evidence yet. {kappa.reason}"
+    worst, best = _strength(kappa.low), _strength(kappa.high)
+    strength = worst if worst == best else f"between {worst} and {best}"
+    figure = f"{KAPPA_TITLES[result.headline].lower()} {kappa.text()}"
+    return f"{opening} Allowing for chance, agreement is {strength}: {figure}, where 1 is perfect."
+
+
+def _mistakes(result: JudgeAgreement, agreement: Agreement) -> str:
+    sentences, missed, leniency = [], result.let_through, result.leniency
+    if missed.value is not None:
+        bad = _count(missed.n or 0, "answer")
+        bound = "" if missed.high is None or missed.value == 1 else f" (it could be {_percent(missed.high)})"
+        sentences.append(f"Of {bad} that the experts failed, it let {_percent(missed.value)} through{bound}.")
+    elif missed.n == 0:
+        sentences.append("The experts failed no answer, so nothing shows whether it would catch a bad one.")
+    if (
+        leniency.value
+        and leniency.low is not None
+        and leniency.high is not None
+        and leniency.low * leniency.high > 0
+    ):
+        amount = (
+            f", by {abs(leniency.value):.2g} points on average" if len(agreement.scale.levels) > 2 else ""
+        )
+        sentences.append(f"It is {'kinder' if leniency.value > 0 else 'harsher'} than the experts{amount}.")
+    return " ".join(sentences)
+
+
+def _against_experts(result: JudgeAgreement) -> str:
+    judge, human, gap = result.ceiling.judge, result.ceiling.human, result.ceiling.gap
+    if human.n == 0:
+        return "No item has two experts' ratings, so how well the experts agree with each other is unknown."
+    if gap.low is None or gap.high is None:
+        return ""
+    figures = f"(kappa {judge.value:z.2f} against {human.value:z.2f})"
+    if gap.low <= 0 <= gap.high:
+        return f"These ratings cannot tell whether it does better or worse than one expert {figures}."
+    return f"On equal terms it does {'better' if gap.low > 0 else 'worse'} than one expert {figures}."
+
+
+def _caution(result: JudgeAgreement) -> str:
+    if result.groups >= MIN_GROUPS_TO_PASS:
+        return ""
+    few = _count(result.groups, "item" if result.groups == result.n else "independent question")
+    return f"With only {few}, this is a first impression: rate at least {MIN_GROUPS_TO_PASS}."

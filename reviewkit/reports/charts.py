@@ -1,0 +1,74 @@
+"""Charts in shades of one blue, so that they suit both themes and every kind of colour vision."""
+
+from collections.abc import Mapping
+
+import altair as alt
+import pandas as pd
+
+from reviewkit.domain.agreement import JudgeAgreement
+from reviewkit.domain.figures import Figure
+from reviewkit.domain.scale import Scale
+
+BLUE, PALE, DEEP, GREY, INK = "#3987d6", "#eaf2fb", "#124a87", "#8a8f98", "#14202e"
+MAX_PRINTED_LEVELS = 12
+
+
+def confusion_chart(result: JudgeAgreement, scale: Scale) -> alt.LayerChart:
+    """Experts in rows, the judge in columns. The selection `cell` gives the values `human` and `judge`.
+
+    It is empty for a judge whose scores lie between the levels.
+    """
+    printed = len(scale.levels) <= MAX_PRINTED_LEVELS
+    rows = [
+        (human.value, judge.value, human.label, judge.label, count, f"{round(count, 1):,.10g}")
+        for human, counts in zip(scale.levels, result.confusion or (), strict=False)
+        for judge, count in zip(scale.levels, counts, strict=True)
+        if printed or count
+    ]
+    cells = pd.DataFrame(rows, columns=["human", "judge", "Experts", "Judge", "count", "Items"])
+    most = max((row[4] for row in rows), default=0) or 1
+    labels = [level.label for level in scale.levels]
+    levels, overlap = alt.Scale(domain=labels), not printed
+    base = alt.Chart(cells).encode(
+        x=alt.X("Judge:N", scale=levels).axis(orient="top", labelAngle=0, labelOverlap=overlap, ticks=False),
+        y=alt.Y("Experts:N", scale=levels).axis(labelOverlap=overlap, ticks=False),
+        tooltip=["Experts:N", "Judge:N", "Items:N"],
+    )
+    cell = alt.selection_point("cell", fields=["human", "judge"], toggle=False)
+    shade = alt.Scale(type="sqrt", domain=[0, most], range=[PALE, DEEP], interpolate="rgb")
+    heat = base.mark_rect(cursor="pointer", stroke=GREY, strokeWidth=0.5 * printed).encode(
+        color=alt.Color("count:Q", scale=shade, title="Items", legend=None if printed else alt.Legend()),
+        opacity=alt.when(cell).then(alt.value(1)).otherwise(alt.value(0.6)),
+    )
+    counts = base.mark_text(cursor="pointer", fontSize=14).encode(
+        text="Items:N",
+        color=alt.when(alt.datum["count"] > most * 0.42).then(alt.value("white")).otherwise(alt.value(INK)),
+    )
+    layers = [heat.add_params(cell), counts] if printed else [heat.add_params(cell)]
+    return alt.LayerChart(layer=layers, height=min(520, 130 + 52 * len(labels)))
+
+
+def interval_chart(
+    rows: Mapping[str, Figure], title: str, *, style: str = ".2f", limit: float | None = None
+) -> alt.LayerChart:
+    """A dot and whiskers for each figure, and a dashed line at `limit`. The selection `row` gives `name`."""
+    data = pd.DataFrame(
+        [(name, one.value, one.low, one.high, one.text(style), one.n) for name, one in rows.items()],
+        columns=["name", "value", "low", "high", "Figure", "n"],
+    ).astype({"value": float, "low": float, "high": float})
+    base = alt.Chart(data).encode(
+        y=alt.Y("name:N", scale=alt.Scale(domain=list(rows)), title=None).axis(labelLimit=260, ticks=False),
+        tooltip=[alt.Tooltip("name:N", title="Name"), "Figure:N", "n:Q"],
+    )
+    axis = alt.Axis(format=style, title=title, tickCount=6)
+    dots = base.mark_point(color=BLUE, filled=True, size=110, opacity=1, cursor="pointer")
+    missing = base.transform_filter("!isValid(datum.value)").mark_text(color=GREY, align="left")
+    layers = [
+        base.mark_rule(color=BLUE, strokeWidth=2).encode(x=alt.X("low:Q", axis=axis), x2="high:Q"),
+        dots.encode(x=alt.X("value:Q", axis=axis)).add_params(alt.selection_point("row", fields=["name"])),
+        missing.encode(x=alt.value(6), text="Figure:N"),
+    ]
+    if limit is not None:
+        line = alt.Chart(pd.DataFrame({"limit": [limit]})).mark_rule(color=GREY, strokeDash=[5, 4])
+        layers.append(line.encode(x=alt.X("limit:Q", axis=axis)))
+    return alt.LayerChart(layer=layers, height=70 + 34 * len(rows))
