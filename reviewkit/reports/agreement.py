@@ -78,7 +78,13 @@ def statistics(r: JudgeAgreement, agreement: Agreement) -> list[tuple[str, Figur
             _SHARE,
             "The experts pass them; the judge does not.",
         ),
-        (ordered, "Leniency", r.leniency, "+.2f", "Points by which the judge is kinder; below 0 is harsher."),
+        (
+            ordered,
+            "Leniency",
+            r.leniency,
+            _NUMBER,
+            "Points by which the judge is kinder; below 0 is harsher.",
+        ),
         (ordered, "Spearman", r.spearman, _NUMBER, "Whether both rank the items alike, whatever the offset."),
         (
             ordered,
@@ -107,7 +113,7 @@ def statistics(r: JudgeAgreement, agreement: Agreement) -> list[tuple[str, Figur
         (True, "Experts' AC1", humans.gwet_ac1, _NUMBER, "Gwet's AC1 of the experts among themselves."),
         (True, "Human ceiling", ceiling.human, _NUMBER, "Kappa of one expert against the other experts."),
         (True, "Judge on equal terms", ceiling.judge, _NUMBER, "Kappa of the judge in that expert's place."),
-        (True, "Gap to the ceiling", ceiling.gap, "+.3f", "Below 0, the judge does worse than an expert."),
+        (True, "Gap to the ceiling", ceiling.gap, _NUMBER, "Below 0, the judge does worse than an expert."),
         (
             True,
             "Alternative annotator test",
@@ -128,7 +134,7 @@ def statistics(r: JudgeAgreement, agreement: Agreement) -> list[tuple[str, Figur
 
 
 def _value(figure: Figure, style: str) -> str:
-    return "undefined" if figure.value is None else format(figure.value, style)
+    return "undefined" if figure.value is None else format(figure.value, "z" + style)
 
 
 def _count(n: int, noun: str) -> str:
