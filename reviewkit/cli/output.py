@@ -3,9 +3,12 @@
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+
+from reviewkit.domain.errors import ReviewkitError
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value instead of a table.")]
 
@@ -41,3 +44,11 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: 
 def _printable(text: str) -> str:
     """Users' text must not be able to steer the terminal."""
     return _CONTROL.sub("�", text)
+
+
+def write_file(path: Path, data: bytes) -> None:
+    try:
+        path.write_bytes(data)
+    except OSError as error:
+        raise ReviewkitError(f"Cannot write {path}: {error.strerror}.") from None
+    say(f"Wrote {path}.", error=True)

@@ -3,10 +3,12 @@
 The small parts are plain dictionaries because they are stored as JSON, by the hundred thousand.
 """
 
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, field, replace
 from typing import Any, NotRequired, TypedDict
 
 DEFAULT_SYSTEM = "default"
+_MARKS = re.compile(r"\.?(?: ?\[\d+\])+")
 
 
 class Turn(TypedDict):
@@ -70,3 +72,45 @@ class Subject:
 
     id: int
     item: Item
+
+
+def blinded(item: Item, *, swapped: bool = False) -> Item:
+    """The item with nothing that says where its answers came from, and a pair in the order shown."""
+    responses = [
+        replace(
+            response,
+            system="",
+            model=None,
+            metadata={},
+            passages=[_blinded(passage) for passage in response.passages],
+        )
+        for response in item.responses
+    ]
+    return replace(item, id="", group=None, metadata={}, responses=responses[::-1] if swapped else responses)
+
+
+def _blinded(passage: Passage) -> Passage:
+    """A source's folder, a score and metadata can each give the retriever away."""
+    shown: Passage = {"text": passage["text"], "cited_only": passage.get("cited_only", False)}
+    if source := passage.get("source"):
+        shown["source"] = source.rstrip("/").rpartition("/")[2]
+    return shown
+
+
+def cited_text(response: Response) -> str:
+    """The answer with a mark such as [2] after each cited span, as both people and judges read it."""
+    text = response.text or ""
+    marks: dict[int, list[int]] = {}
+    start = 0
+    for citation in response.citations:
+        # Citations come in the order of the text, so a repeated phrase is looked for further on first.
+        found = text.find(citation["text"], start)
+        found = found if found >= 0 else text.find(citation["text"])
+        start = found + len(citation["text"].rstrip()) if found >= 0 and citation["text"] else len(text)
+        written = _MARKS.match(text, start)
+        present = citation["text"] + written.group() if written else citation["text"]
+        marks.setdefault(start, []).extend(n for n in citation["passages"] if f"[{n}]" not in present)
+    for end in sorted(marks, reverse=True):
+        if numbers := "".join(f"[{n}]" for n in dict.fromkeys(marks[end])):
+            text = f"{text[:end]} {numbers}{text[end:]}"
+    return text

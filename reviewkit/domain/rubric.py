@@ -47,14 +47,7 @@ class Criterion(Model):
         """What must stay the same for old ratings to count, even when a change is called a clarification."""
         scale = self.scale
         levels = scale.values if scale.ordered else tuple((x.value, x.label) for x in scale.levels)
-        return (
-            scale.ordered,
-            levels,
-            scale.higher_is_better,
-            self.mode,
-            self.allow_not_applicable,
-            self.evidence,
-        )
+        return (scale.ordered, levels, self.mode, self.allow_not_applicable, self.evidence)
 
     @property
     def wording(self) -> tuple[Any, ...]:

@@ -1,0 +1,60 @@
+"""The `reviewkit` command. Exit codes: 0 done, 1 a check or gate did not pass, 2 bad input."""
+
+from importlib import import_module
+from importlib.util import find_spec
+
+import typer
+
+from reviewkit.cli.output import say
+from reviewkit.domain.errors import ReviewkitError
+
+app = typer.Typer(
+    help="Find out whether an LLM judge can stand in for your experts.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+# name: (module, a command function or a Typer group)
+COMMANDS = {
+    "serve": ("serve", "serve"),
+    "demo": ("demo", "demo"),
+    "inspect": ("inspect", "inspect"),
+    "import": ("datasets", "import_files"),
+    "export": ("datasets", "export"),
+    "dataset": ("datasets", "app"),
+    "rubric": ("rubrics", "app"),
+    "round": ("rounds", "app"),
+    "judge": ("judges", "app"),
+    "run": ("runs", "app"),
+    "agreement": ("agreement", "agreement"),
+    "pairwise": ("pairwise", "pairwise"),
+    "bias": ("bias", "bias"),
+    "improve": ("improve", "app"),
+    "metric": ("metric", "app"),
+    "bedrock": ("bedrock", "app"),
+    "results": ("results", "app"),
+    "retrieval": ("retrieval", "retrieval"),
+    "knowledge-base": ("knowledge_base", "app"),
+    "agent": ("agents", "app"),
+    "gate": ("gate", "gate"),
+    "signoff": ("signoff", "app"),
+    "invite": ("people", "invite"),
+    "people": ("people", "app"),
+    "workspace": ("admin", "app"),
+}
+for name, (module, attribute) in COMMANDS.items():
+    if find_spec(f"reviewkit.cli.{module}"):
+        command = getattr(import_module(f"reviewkit.cli.{module}"), attribute)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name, no_args_is_help=True)
+        else:
+            app.command(name)(command)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="reviewkit")
+    except ReviewkitError as error:
+        say(str(error), error=True)
+        raise SystemExit(2) from None

@@ -1,0 +1,42 @@
+"""Moving many rows at once, past SQLAlchemy's work per row, which would take most of the time."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from sqlalchemy import Connection, Executable, Row, Select, Table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+T = TypeVar("T")
+AnyRow = Row[*tuple[Any, ...]]
+AnySelect = Select[*tuple[Any, ...]]
+
+
+def insert_rows(
+    conn: Connection, table: Table, columns: Sequence[str], rows: Iterable[Iterable[Any]]
+) -> None:
+    """Values reach the driver as they are: JSON and times must be text, and Python defaults do not apply."""
+    marks = ", ".join(["?" if conn.dialect.name == "sqlite" else "%s"] * len(columns))
+    names = ", ".join(f'"{name}"' for name in columns)
+    if values := [tuple(row) for row in rows]:
+        conn.exec_driver_sql(f'INSERT INTO "{table.name}" ({names}) VALUES ({marks})', values)
+
+
+def insert_frame(conn: Connection, table: Table, frame: "pd.DataFrame") -> None:
+    """As `insert_rows`, with missing values as NULL."""
+    columns = [column.astype(object).where(column.notna(), None).tolist() for _, column in frame.items()]
+    insert_rows(conn, table, list(frame.columns), zip(*columns, strict=True))
+
+
+def read_frame(conn: Connection, query: Executable) -> "pd.DataFrame":
+    """Values come as the driver gives them: JSON as text, and on SQLite booleans as numbers."""
+    import pandas as pd
+
+    with conn.execute(query) as result:
+        return pd.DataFrame.from_records(result.cursor.fetchall(), columns=list(result.keys()))
+
+
+def batches(values: Sequence[T], size: int = 10_000) -> Iterator[Sequence[T]]:
+    """Pieces short enough for an SQL `IN`."""
+    return (values[start : start + size] for start in range(0, len(values), size))

@@ -1,0 +1,102 @@
+"""An item as people read it, on the rating card and wherever else it is shown."""
+
+import re
+from collections.abc import Collection
+from difflib import SequenceMatcher
+from html import escape
+
+import orjson
+
+from reviewkit.domain.items import Item, Passage, Response, cited_text
+from reviewkit.domain.rubric import EVIDENCE, Evidence
+from reviewkit.formats import markdown
+
+_NEAR_IDENTICAL = 0.5
+_MAX_DIFF_WORDS = 1_500  # comparing is quadratic
+
+
+def item_html(item: Item, evidence: Collection[Evidence] = EVIDENCE) -> str:
+    """One answer beside its sources, or a pair side by side. An answer is headed by its system, if it has one."""
+    texts = [cited_text(r) if "citations" in evidence else r.text or "" for r in item.responses]
+    reference = _reference(item) if "reference" in evidence else ""
+    if len(item.responses) == 1:
+        [response] = item.responses
+        answer = _answer("Answer", response, texts[0], escape(texts[0]), evidence)
+        return f'<div class="item sides scope"><div>{_question(item)}{answer}{reference}</div>{_passages(response, evidence)}</div>'
+    sides = "".join(
+        f'<div class="scope">{_answer(title, response, text, typed, evidence)}{_passages(response, evidence)}</div>'
+        for title, response, text, typed in zip(
+            ("Left answer", "Right answer"), item.responses, texts, _differences(*texts), strict=True
+        )
+    )
+    return f'<div class="item">{_question(item)}<div class="sides">{sides}</div>{reference}</div>'
+
+
+def _section(name: str, title: str, body: str) -> str:
+    return f'<section class="{name}"><h2>{escape(title)}</h2>{body}</section>' if body else ""
+
+
+def _plain(text: str) -> str:
+    return f'<p class="plain">{escape(text)}</p>'
+
+
+def _question(item: Item) -> str:
+    turns = "".join(_plain(f"{turn['role'].capitalize()}: {turn['text']}") for turn in item.history)
+    question = (
+        '<p class="absent">The text of this item was not imported.</p>'
+        if item.prompt is None
+        else _plain(item.prompt)
+    )
+    return _section("history", "Earlier turns", turns) + _section("question", "Question", question)
+
+
+def _answer(title: str, response: Response, text: str, typed: str, evidence: Collection[Evidence]) -> str:
+    if "answer" not in evidence or response.text is None:
+        return ""
+    calls = "".join(
+        _plain(f"{call['name']} {orjson.dumps(call['arguments']).decode()} → {call.get('result', '')}")
+        for call in response.tool_calls
+    )
+    linked = len(response.passages) if "passages" in evidence else 0
+    formatted = markdown.render(text, linked) or '<p class="absent">The answer is empty.</p>'
+    body = f'<div class="formatted">{formatted}</div><p class="plain typed">{typed}</p>'
+    title = f"{title}: {response.system}" if response.system else title
+    return _section("history", "Tool calls", calls) + _section("answer", title, body)
+
+
+def _reference(item: Item) -> str:
+    answers = _section("reference", "Reference answer", "".join(map(_plain, item.references)))
+    return answers + _section(
+        "reference", "Reference passages", "".join(map(_plain, item.reference_contexts))
+    )
+
+
+def _passages(response: Response, evidence: Collection[Evidence]) -> str:
+    listed = "".join(
+        _passage(number, passage)
+        for number, passage in enumerate(response.passages, 1)
+        if "passages" in evidence and ("citations" in evidence or not passage.get("cited_only"))
+    )
+    return _section("passages", "Passages", listed)
+
+
+def _passage(number: int, passage: Passage) -> str:
+    about = [passage.get("source", ""), "cited, but not retrieved" if passage.get("cited_only") else ""]
+    head = f'<p class="source"><b>[{number}]</b> {escape(" · ".join(filter(None, about)))}</p>'
+    return f'<div class="passage" data-number="{number}">{head}{_plain(passage["text"])}</div>'
+
+
+def _differences(left: str, right: str) -> tuple[str, str]:
+    """Both texts as typed, with the words that differ marked if the two are much alike."""
+    words = re.findall(r"\S+\s*|\s+", left), re.findall(r"\S+\s*|\s+", right)
+    if max(map(len, words)) > _MAX_DIFF_WORDS:
+        return escape(left), escape(right)
+    matcher = SequenceMatcher(None, *([word.strip() for word in side] for side in words), autojunk=False)
+    if matcher.quick_ratio() < _NEAR_IDENTICAL or matcher.ratio() < _NEAR_IDENTICAL:
+        return escape(left), escape(right)
+    marked = ["", ""]
+    for change, *bounds in matcher.get_opcodes():
+        for side in (0, 1):
+            text = escape("".join(words[side][bounds[2 * side] : bounds[2 * side + 1]]))
+            marked[side] += f"<mark>{text}</mark>" if text and change != "equal" else text
+    return marked[0], marked[1]

@@ -1,0 +1,128 @@
+"""A table of a dataset's subjects without their text: what sampling, slicing and statistics work from."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import orjson
+import pandas as pd
+from sqlalchemy import Connection, select
+
+from reviewkit.db import tables as t
+from reviewkit.db.bulk import read_frame
+from reviewkit.domain.errors import NotFound
+from reviewkit.domain.rubric import Mode
+from reviewkit.services.context import fetch
+
+NO_VALUE = "(none)"
+MAX_FIELD_VALUES = 200
+_KEPT = 4
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """Shared between users, so never change its tables in place."""
+
+    answers: pd.DataFrame
+    """By response id: item_id, group, system, model, length, has_content and the raw metadata."""
+    subjects: pd.DataFrame
+    """By subject id: a and b, the response ids; b is NaN for a single answer."""
+
+    @cached_property
+    def singles(self) -> pd.DataFrame:
+        """By subject id: the columns of `answers`, and `a`."""
+        return self.subjects.loc[self.subjects["b"].isna(), ["a"]].join(self.answers, on="a")
+
+    @cached_property
+    def pairs(self) -> pd.DataFrame:
+        """By subject id: item_id, group, and each side's system, model and length, such as `system_a`."""
+        pairs = self.subjects.dropna().astype(int).join(self.answers[["item_id", "group"]], on="a")
+        sides = self.answers[["system", "model", "length", "has_content"]]
+        pairs = pairs.join(sides.add_suffix("_a"), on="a").join(sides.add_suffix("_b"), on="b")
+        return pairs.assign(has_content=pairs["has_content_a"] & pairs["has_content_b"])
+
+    @cached_property
+    def systems(self) -> list[str]:
+        return sorted(self.answers["system"].unique())
+
+    def of(self, mode: Mode, systems: Sequence[str] = ()) -> pd.DataFrame:
+        """The single answers of these systems, or the pairs among them. No systems means all."""
+        table = self.pairs if mode == "pair" else self.singles
+        return table[table.filter(like="system").isin(systems).all(axis=1)] if systems else table
+
+    def groups(self, subject_ids: Sequence[int]) -> "pd.Series[str]":
+        return self.answers["group"].reindex(self.subjects["a"].reindex(list(subject_ids)))
+
+    @cached_property
+    def fields(self) -> pd.DataFrame:
+        """By response id, as text: the system, and each metadata field that has few enough values to slice by."""
+        codes, distinct = pd.factorize(
+            self.answers["item_metadata"] + "\n" + self.answers["response_metadata"]
+        )
+        merged = [
+            {k: v for part in both.split("\n") for k, v in orjson.loads(part).items()} for both in distinct
+        ]
+        fields = {}
+        for name in dict.fromkeys(name for each in merged for name in each):
+            values = pd.Categorical([_as_text(each.get(name)) for each in merged])
+            if len(values.categories) <= MAX_FIELD_VALUES:
+                fields[name] = values.take(codes)
+        fields["system"] = pd.Categorical(self.answers["system"])
+        return pd.DataFrame(fields, index=self.answers.index)
+
+    def field(self, name: str) -> "pd.Series[str]":
+        """By subject id. A pair has the value of its answer A."""
+        if name not in self.fields:
+            raise NotFound(
+                f"This dataset has no field “{name}” to slice by. It has: {', '.join(self.fields.columns)}."
+            )
+        return self.fields[name].reindex(self.subjects["a"]).set_axis(self.subjects.index)
+
+
+_recent: OrderedDict[str, Catalogue] = OrderedDict()
+_lock = threading.Lock()
+
+
+def load_catalogue(conn: Connection, dataset_id: int) -> Catalogue:
+    tag = fetch(conn, t.dataset, dataset_id).content_tag
+    with _lock:
+        if tag not in _recent:
+            _recent[tag] = _read(conn, dataset_id)
+        _recent.move_to_end(tag)
+        if len(_recent) > _KEPT:
+            _recent.popitem(last=False)
+        return _recent[tag]
+
+
+def _read(conn: Connection, dataset_id: int) -> Catalogue:
+    item, response, subject = t.item.c, t.response.c, t.subject.c
+    answers = select(
+        response.id,
+        item.key.label("item_id"),
+        item.group_key.label("group"),
+        response.system,
+        response.model,
+        response.length,
+        response.content_hash.is_not(None).label("has_content"),
+        item.metadata.label("item_metadata"),
+        response.metadata.label("response_metadata"),
+    ).join_from(t.item, t.response)
+    subjects = select(subject.id, subject.response_a_id.label("a"), subject.response_b_id.label("b"))
+    return Catalogue(
+        read_frame(conn, answers.where(item.dataset_id == dataset_id))
+        .astype({"id": int, "has_content": bool, "length": float})
+        .set_index("id")
+        .sort_index(),
+        read_frame(conn, subjects.where(subject.dataset_id == dataset_id, subject.part.is_(None)))
+        .astype({"id": int, "a": int, "b": float})
+        .set_index("id")
+        .sort_index(),
+    )
+
+
+def _as_text(value: object) -> str:
+    if value is None or value == "":
+        return NO_VALUE
+    return value if isinstance(value, str) else orjson.dumps(value).decode()

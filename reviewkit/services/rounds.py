@@ -1,0 +1,180 @@
+"""Rounds: a sample, a rubric version, and the people who rate it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+from sqlalchemy import ColumnElement, Connection, case, func, select, update
+
+from reviewkit.db import tables as t
+from reviewkit.db.bulk import insert_frame, read_frame
+from reviewkit.domain.errors import NotFound, ReviewkitError
+from reviewkit.domain.permissions import Permission
+from reviewkit.domain.samples import Design
+from reviewkit.services.catalogue import load_catalogue
+from reviewkit.services.context import Context, add, audit, fetch, needs
+from reviewkit.services.people import load_reviewers
+from reviewkit.services.rubrics import usable_criteria
+from reviewkit.services.samples import draw_sample, member_ids, refuse_sealed_groups
+from reviewkit.stats.sampling import balanced_orders, share_out
+
+_REVIEW = t.assignment.c.purpose == "review"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Who rates, and on what."""
+
+    rubric_version_id: int
+    reviewer_ids: Sequence[int]
+    ratings_per_item: int = 1
+    name: str = ""
+
+
+@dataclass(frozen=True)
+class Round:
+    id: int
+    name: str
+    dataset_id: int
+    sample_id: int
+    sample: str
+    sealed: bool
+    rubric_version_id: int
+    origin: str
+    ratings_per_item: int
+    closed: bool
+    created_at: datetime
+    assigned: int
+    done: int
+
+
+@needs(Permission.READ)
+def list_rounds(ctx: Context, dataset_id: int | None = None) -> list[Round]:
+    """Newest first."""
+    with ctx.db.read() as conn:
+        return load_rounds(conn, *([t.sample.c.dataset_id == dataset_id] if dataset_id else []))
+
+
+@needs(Permission.READ)
+def find(ctx: Context, dataset_id: int, name: str) -> Round:
+    rounds = {each.name: each for each in list_rounds(ctx, dataset_id)}
+    if name not in rounds:
+        raise NotFound(
+            f"This dataset has no round called “{name}”. Rounds: {', '.join(rounds) or 'none yet'}."
+        )
+    return rounds[name]
+
+
+@needs(Permission.EDIT)
+def start(ctx: Context, dataset_id: int, sample: Design | int, plan: Plan) -> Round:
+    """Start a round on a new sample, or on the earlier sample with this id."""
+    with ctx.db.write() as conn:
+        sample_id = sample if isinstance(sample, int) else draw_sample(conn, ctx, dataset_id, sample).id
+        return start_round(conn, ctx, sample_id, plan)
+
+
+@needs(Permission.EDIT)
+def set_closed(ctx: Context, round_id: int, closed: bool) -> None:
+    """A closed round leaves the reviewers' queues. Its ratings still count."""
+    with ctx.db.write() as conn:
+        name = fetch(conn, t.review_round, round_id).name
+        conn.execute(update(t.review_round).filter_by(id=round_id).values(closed=closed))
+        audit(conn, ctx, "round.close" if closed else "round.reopen", name)
+
+
+@needs(Permission.READ)
+def progress(ctx: Context, round_id: int) -> pd.DataFrame:
+    """A row for each reviewer: `reviewer`, `assigned` and `done`."""
+    done = func.count(case((t.assignment.c.done, 1)))
+    query = select(t.person.c.name.label("reviewer"), func.count().label("assigned"), done.label("done"))
+    query = query.join_from(t.assignment, t.person).where(t.assignment.c.round_id == round_id, _REVIEW)
+    with ctx.db.read() as conn:
+        return read_frame(conn, query.group_by(t.person.c.name).order_by(t.person.c.name))
+
+
+def start_round(conn: Connection, ctx: Context, sample_id: int, plan: Plan) -> Round:
+    sample = fetch(conn, t.sample, sample_id)
+    fetch(conn, t.dataset, sample.dataset_id, lock=True)
+    usable_criteria(conn, plan.rubric_version_id, sample.mode)
+    subject_ids = member_ids(conn, sample_id)
+    catalogue = load_catalogue(conn, sample.dataset_id)
+    if not subject_ids or not catalogue.of(sample.mode)["has_content"].reindex(subject_ids).all():
+        raise ReviewkitError(f"“{sample.name}” has items without text. Import their answers first.")
+    if not sample.sealed:
+        refuse_sealed_groups(conn, sample.dataset_id, subject_ids)
+    round_id = add_round(conn, ctx, sample_id, plan)
+    assign(conn, round_id, subject_ids, plan)
+    [started] = load_rounds(conn, t.review_round.c.id == round_id)
+    audit(conn, ctx, "round.start", started.name, sample=sample.name, assigned=started.assigned)
+    return started
+
+
+def add_round(conn: Connection, ctx: Context, sample_id: int, plan: Plan, origin: str = "app") -> int:
+    """A round with no assignments yet, under a name that is new in its dataset."""
+    dataset_id = fetch(conn, t.sample, sample_id).dataset_id
+    taken = set(conn.scalars(select(t.review_round.c.name).join(t.sample).filter_by(dataset_id=dataset_id)))
+    name = stem = plan.name.strip() or f"Round {len(taken) + 1}"
+    for number in range(2, len(taken) + 2):
+        name = f"{stem} ({number})" if name in taken else name
+    return add(
+        conn,
+        t.review_round,
+        sample_id=sample_id,
+        rubric_version_id=plan.rubric_version_id,
+        name=name,
+        origin=origin,
+        ratings_per_item=plan.ratings_per_item,
+        author_id=ctx.person_id,
+    )
+
+
+def assign(conn: Connection, round_id: int, subject_ids: Sequence[int], plan: Plan) -> None:
+    """Give out every subject now, after any already in the round, so that no two people can race for one."""
+    people = list(dict.fromkeys(plan.reviewer_ids))
+    if not people or not set(people) <= {person.id for person in load_reviewers(conn)}:
+        raise ReviewkitError("Choose at least one reviewer, and only people who may rate.")
+    if not 1 <= plan.ratings_per_item <= len(people):
+        raise ReviewkitError(
+            f"Ratings per item must be from 1 to the number of reviewers ({len(people)}), "
+            f"not {plan.ratings_per_item}."
+        )
+    last = conn.scalar(select(func.max(t.assignment.c.position)).filter_by(round_id=round_id)) or 0
+    chosen = share_out(len(subject_ids), len(people), plan.ratings_per_item, seed=round_id + last)
+    rows = pd.DataFrame(
+        {
+            "subject_id": np.repeat(subject_ids, plan.ratings_per_item),
+            "person_id": np.array(people)[chosen.ravel()],
+            "position": np.repeat(np.arange(len(subject_ids)), plan.ratings_per_item) + last + 1,
+        }
+    )
+    shown = np.full(len(rows), "AB")
+    if conn.scalar(select(t.sample.c.mode).join(t.review_round).filter_by(id=round_id)) == "pair":
+        rng = np.random.default_rng([round_id, last])
+        for own in rows.groupby("person_id").indices.values():
+            shown[own] = balanced_orders(len(own), rng)
+    insert_frame(conn, t.assignment, rows.assign(round_id=round_id, shown=shown, done=False))
+
+
+def load_rounds(conn: Connection, *conditions: ColumnElement[bool]) -> list[Round]:
+    own = t.review_round.c
+    reviews = select(func.count()).where(t.assignment.c.round_id == own.id, _REVIEW)
+    query = select(
+        *own[
+            "id",
+            "name",
+            "sample_id",
+            "rubric_version_id",
+            "origin",
+            "ratings_per_item",
+            "closed",
+            "created_at",
+        ],
+        *t.sample.c["dataset_id", "sealed"],
+        t.sample.c.name.label("sample"),
+        reviews.label("assigned"),
+        reviews.where(t.assignment.c.done).label("done"),
+    )
+    query = query.join_from(t.review_round, t.sample).where(*conditions).order_by(own.id.desc())
+    return [Round(**row) for row in conn.execute(query).mappings()]

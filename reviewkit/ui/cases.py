@@ -1,0 +1,57 @@
+"""The items behind a figure, with the experts' notes beside the judge's reasoning."""
+
+from collections.abc import Collection, Sequence
+
+import pandas as pd
+import streamlit as st
+
+from reviewkit.domain.items import Item
+from reviewkit.domain.scale import Scale
+from reviewkit.formats.item_html import item_html
+from reviewkit.services import evidence
+from reviewkit.services.context import Context
+from reviewkit.services.evidence import Selection
+from reviewkit.ui.widgets import page_of
+
+_OUTCOMES = {"not_applicable": "Not applicable", "skipped": "Skipped", "failed": "Failed"}
+
+
+def show_item(item: Item) -> None:
+    st.text(" · ".join([item.id, *(f"{name}: {value}" for name, value in item.metadata.items())]))
+    st.html(item_html(item))
+
+
+def show_cases(
+    ctx: Context, selection: Selection, subject_ids: Sequence[int], judges: Collection[str], key: str
+) -> None:
+    """A page of these subjects, with what the people and these judges said."""
+    scale = selection.measure.criterion.scale
+    for case in evidence.cases(ctx, selection, page_of(subject_ids, key, size=5)):
+        with st.container(border=True):
+            show_item(case.subject.item)
+            human = case.ratings["kind"] == "human"
+            people, judge = st.columns(2)
+            with people:
+                _opinions("Experts", case.ratings[human], scale)
+            with judge:
+                _opinions("Judge", case.ratings[~human & case.ratings["rater"].isin(judges)], scale)
+
+
+def _opinions(title: str, ratings: pd.DataFrame, scale: Scale) -> None:
+    st.markdown(f"**{title}**")
+    if ratings.empty:
+        st.caption("No rating.")
+    for row in ratings.to_dict("records"):
+        said = _OUTCOMES.get(row["outcome"]) or scale.label(row["value"])
+        about = [
+            row["adjudicator"] and "adjudicator",
+            row["earlier_wording"] and row["kind"] == "human" and "under earlier wording",
+            "order" in row and row["kind"] == "judge" and f"{row['order'][0]} shown first",
+            row["reason"].replace("_", " "),
+        ]
+        detail = ", ".join(part for part in about if part)
+        st.text(
+            f"{row['rater']}: {said}"
+            + (f" ({detail})" if detail else "")
+            + (f"\n“{row['note']}”" if row["note"] else "")
+        )

@@ -1,0 +1,126 @@
+"""Small pieces that every page uses.
+
+Streamlit reads Markdown in almost every label and message, which alters users' text and can fetch
+images. Show such text with `st.text`, `finding` or a table, or pass it through `plain`.
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from html import escape
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import streamlit as st
+
+from reviewkit.domain.errors import ReviewkitError
+from reviewkit.domain.figures import Figure
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+T = TypeVar("T")
+MAX_TABLE_ROWS = 1_000
+
+
+def plain(text: str) -> str:
+    """Text that Markdown shows as it is."""
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text).replace("\n", "  \n")
+
+
+@contextmanager
+def attempt() -> Iterator[None]:
+    """Show a ReviewkitError as a message, and carry on after the block."""
+    try:
+        yield
+    except ReviewkitError as error:
+        st.error(plain(str(error)), icon=":material/error:")
+
+
+def heading(title: str, purpose: str) -> None:
+    st.title(title, anchor=False)
+    st.caption(purpose)
+    if message := st.session_state.pop("announcement", None):
+        st.success(plain(message), icon=":material/check_circle:")
+
+
+def announce(message: str) -> None:
+    """Say under the next heading what was done. Follow it with `st.rerun` or a change of page."""
+    st.session_state["announcement"] = message
+
+
+def finding(sentence: str) -> None:
+    with st.container(border=True):
+        st.html(f'<p class="finding">{escape(sentence)}</p>')
+
+
+def figure(label: str, value: Figure, style: str = ".3f", explanation: str | None = None) -> None:
+    """A headline figure with its interval and n. Put several in a horizontal container."""
+    with st.container(border=True, gap=None, height="stretch"):
+        st.metric(
+            plain(label), "Undefined" if value.value is None else f"{value.value:z{style}}", help=explanation
+        )
+        parts = [
+            value.low is not None and f"95%: {value.interval(style)}",
+            value.n is not None and f"n = {value.n:,}",
+            value.reason,
+        ]
+        st.caption(plain(" · ".join(part for part in parts if part)))
+
+
+def table(frame: "pd.DataFrame", name: str, **options: Any) -> None:
+    """A table with its download. Only its first rows travel to the browser. `name` is unique on the page."""
+    from reviewkit.formats.export import table_file
+
+    st.dataframe(frame.head(MAX_TABLE_ROWS), hide_index=True, placeholder="–", **options)
+    cut = f" (all {len(frame):,} rows)" if len(frame) > MAX_TABLE_ROWS else ""
+    download(f"Download{cut}", lambda: table_file(frame, "csv"), f"{name}.csv", type="tertiary")
+
+
+def download(label: str, data: Any, file_name: str, **options: Any) -> None:
+    """`data` is best a function, which then runs only when someone clicks."""
+    safe_name = re.sub(r"[^\w.-]+", "-", file_name)
+    options = {"key": f"download-{file_name}", "icon": ":material/download:", **options}
+    st.download_button(label, data, safe_name, on_click="ignore", **options)
+
+
+def choose(label: str, options: Mapping[str, T], key: str, **widget: Any) -> T:
+    """A select box whose choice lives in the URL and follows the user from page to page."""
+    name = _remembered(key, list(options))
+    st.selectbox(label, list(options), key=f"choose-{key}", on_change=_to_url, args=(key,), **widget)
+    return options[name]
+
+
+def switch(options: Sequence[str], key: str = "view") -> str:
+    """Tabs of which only the chosen one runs, and whose choice lives in the URL."""
+    name = _remembered(key, options, across_pages=False)
+    st.segmented_control(
+        "View",
+        options,
+        key=f"choose-{key}",
+        on_change=_to_url,
+        args=(key,),
+        required=True,
+        label_visibility="collapsed",
+    )
+    return name
+
+
+def page_of(values: Sequence[T], key: str, size: int = 10) -> Sequence[T]:
+    """One page of a long list, under its pager."""
+    pages = -(-len(values) // size)
+    number = st.pagination(pages, key=f"page-{key}-{pages}") if pages > 1 else 1
+    return values[(number - 1) * size : number * size]
+
+
+def _remembered(key: str, names: Sequence[str], *, across_pages: bool = True) -> str:
+    # Streamlit's own binding drops a default from the URL, and today's default is not tomorrow's.
+    memory = st.session_state.setdefault("choices", {}) if across_pages else {}
+    wanted = st.query_params.get(key, memory.get(key))
+    name = memory[key] = st.session_state[f"choose-{key}"] = wanted if wanted in names else names[0]
+    if st.query_params.get(key) != name:
+        st.query_params[key] = name
+    return name
+
+
+def _to_url(key: str) -> None:
+    st.query_params[key] = st.session_state[f"choose-{key}"]
