@@ -1,0 +1,131 @@
+"""From a table, long or wide, to a row for each rating, with its score still as text."""
+
+from pathlib import PurePath
+
+import numpy as np
+import pandas as pd
+
+from reviewkit.domain.errors import Problem
+from reviewkit.formats.batch import ReadOptions
+from reviewkit.formats.cells import each, fold, keys, texts
+from reviewkit.formats.findings import Findings
+from reviewkit.formats.item_rows import no_id
+from reviewkit.formats.raters import DEFAULT_METRIC, bare, kind_of_name, split_columns
+from reviewkit.formats.roles import SCORES, WIDE, Roles
+from reviewkit.formats.tables import Table
+from reviewkit.formats.verdicts import preference
+
+_OF_THE_ROW = (
+    "system",
+    "system_a",
+    "system_b",
+    "group",
+    "stratum",
+    "inclusion_probability",
+    "order",
+    "scale",
+)
+_OF_THE_RATING = ("metric", "rater", "kind", "adjudicator", "outcome", "reason")
+TEXT_COLUMNS = ("file", "column", "item_id", "score", "note", "guess", *_OF_THE_ROW, *_OF_THE_RATING)
+"""`guess` is the kind that a column's name suggests. The table also has `row` and `pair`."""
+
+
+def no_rows() -> pd.DataFrame:
+    return _complete(pd.DataFrame({"row": np.array([], int), "pair": np.array([], bool)}))
+
+
+def _complete(rows: pd.DataFrame) -> pd.DataFrame:
+    blank = pd.Series("", rows.index, "str")
+    return rows.assign(**{c: rows[c].astype("str").fillna("") if c in rows else blank for c in TEXT_COLUMNS})
+
+
+def rating_rows(
+    table: Table, roles: Roles, ids: pd.Series, options: ReadOptions, findings: Findings
+) -> pd.DataFrame:
+    if table.ratings is None and not roles.all(*SCORES):
+        return no_rows()
+    rows = pd.DataFrame({"file": table.file, "row": table.cells.index, "item_id": ids, "pair": False})
+    for role in (*_OF_THE_ROW, *_OF_THE_RATING):
+        if column := roles.one(role) or (role == "system" and roles.one("model")):
+            rows[role] = keys(table.cells[column])
+    rows = _complete(rows)
+    same = (rows["system_a"] == rows["system_b"]) & (rows["system_a"] != "")
+    for side in "AB" if same.any() else "":
+        rows.loc[same, f"system_{side.lower()}"] += f" ({side})"
+    if table.ratings is not None:
+        rows = rows.iloc[table.ratings.index].reset_index(drop=True)
+        rows = rows.assign(**{str(c): texts(cells).array for c, cells in table.ratings.items()})
+        return _with_metric(rows[rows["item_id"] != ""], options)
+    rows = pd.concat(_by_column(rows, table, roles, options), ignore_index=True)
+    required = {
+        "item_id": roles.one("id") or roles.one("prompt"),
+        "rater": roles.one("rater"),
+        "metric": roles.one("metric"),
+    }
+    for name, column in required.items():
+        if (column or name == "item_id") and (empty := rows[name] == "").any():
+            message = (
+                no_id(roles) if name == "item_id" else f"The {name} is empty. Fill it in, or delete the row."
+            )
+            faulty = rows[empty & ((rows["score"] != "") | (name == "item_id"))].drop_duplicates("row")
+            findings.add_rows(faulty.assign(column=column or ""), lambda _, text=message: text)  # type: ignore[misc]
+            rows = rows[~empty]
+    subject = ["item_id", "system", "system_a", "system_b", "order"]
+    if (
+        not roles.one("rater")
+        and (again := rows.duplicated([*subject, "metric", "rater", "kind", "column"])).any()
+    ):
+        message = "This item was rated in an earlier row, and no column was recognised as the rater or the "
+        message += "criterion. Say which it is (--column NAME=rater), or delete one of the rows."
+        findings.add(Problem(message, table.file, int(rows["row"][again].iloc[0])))
+    return _with_metric(rows, options)
+
+
+def _with_metric(rows: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
+    unnamed = rows["metric"] == ""
+    if not unnamed.any():
+        return rows
+    only = next(iter(options.scales)) if len(options.scales) == 1 else DEFAULT_METRIC
+    return rows.assign(metric=rows["metric"].mask(unnamed, only).mask(unnamed & rows["pair"], "preference"))
+
+
+def _by_column(rows: pd.DataFrame, table: Table, roles: Roles, options: ReadOptions) -> list[pd.DataFrame]:
+    """The rows once for each column of scores."""
+    split = split_columns(roles.all("human", "judge", "note"), options.scales)
+    told = {fold(column) for column in options.columns}
+    judges = {fold(name) for name in options.judges}
+    stem = PurePath(table.file).stem
+    parts = []
+    for column in roles.all(*SCORES):
+        role, scores = roles[column], texts(table.cells[column]).str.strip()
+        part = rows.assign(column=column, score=scores, pair=role == "winner" or _are_verdicts(scores, roles))
+        if role in ("human", "judge"):
+            rater, metric = split[column]
+            sure = fold(column) in told or fold(column) in judges
+            part = part.assign(rater=rater or column, kind=role if sure else "", guess=kind_of_name(column))
+            part = part.assign(adjudicator="", outcome="", reason="")
+            notes = [note for note in roles.all("note") if fold(split[note][0]) == fold(rater)]
+            notes = [note for note in notes if fold(split[note][1]) in ("", fold(metric))]
+        else:
+            metric = (bare(column) or column) if role == "criterion" else ""
+            heading = roles.one("rater")
+            part["guess"] = kind_of_name(heading or "") if fold(heading or "")[:5] != "rater" else ""
+            if not heading:
+                part["rater"] = part["kind"].mask(part["kind"] == "", stem)
+            notes = [n for n in roles.all("note") if not metric or fold(bare(n)) in ("", fold(metric))]
+        if metric and not roles.one("metric"):
+            part["metric"] = metric
+        for note in map(texts, (table.cells[name] for name in notes)):
+            part["note"] = note.where(part["note"] == "", part["note"] + ("\n" + note).where(note != "", ""))
+        parts.append(part[scores != ""] if role in WIDE else part)
+    return parts
+
+
+def _are_verdicts(scores: pd.Series, roles: Roles) -> bool:
+    """A and B are winners where the table is about pairs or allows ties, and otherwise grades."""
+    if roles.all("answer_a", "system_a"):
+        return True
+    first = scores.head(1000)
+    first = first[first != ""]
+    values = each(first, preference, float)
+    return bool(values.notna().mean() > 0.6 and (roles.one("order") or (values == 0).any()))

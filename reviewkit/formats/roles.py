@@ -1,0 +1,275 @@
+"""Guessing what each column holds, from its name and its values."""
+
+import re
+from collections.abc import Collection
+
+import pandas as pd
+
+from reviewkit.domain.errors import Problem
+from reviewkit.formats.batch import ROLES, ReadOptions
+from reviewkit.formats.cells import fold, listing, quoted, squash, texts
+from reviewkit.formats.findings import Findings
+from reviewkit.formats.levels import is_score, missing_outcome
+from reviewkit.formats.raters import criterion_in, kind_of_label, kind_of_name, words_of
+from reviewkit.formats.tables import Table
+
+# Within a role, the earlier name wins.
+_NAMES = {
+    "id": "item_id id example_id sample_id case_id test_id test_case_id record_id row_id pair_id uid uuid "
+    "task_id trace_id answer_id response_id item",
+    "prompt": "prompt question user_input input query instruction user_query user_question user_prompt "
+    "question_text prompt_text user_message request messages conversation",
+    "answer": "answer response actual_output output generated_answer model_answer model_response "
+    "model_output llm_answer llm_response llm_output ai_answer ai_response bot_answer bot_response "
+    "assistant_response answer_text response_text completion generation prediction reply summary",
+    "system": "system system_name system_id pipeline variant",
+    "model": "model model_name model_id model_identifier",
+    "passages": "passages retrieved_contexts retrieval_context retrieved_passages retrieved_context "
+    "contexts context retrieved_documents documents chunks passage sources",
+    "citations": "citations",
+    "tool_calls": "tool_calls tools_called",
+    "references": "references reference reference_answer reference_answers reference_response ground_truth "
+    "ground_truths expected_output expected_answer expected_response gold_answer ideal_answer correct_answer",
+    "reference_contexts": "reference_contexts reference_context reference_passages gold_passages",
+    "history": "history chat_history conversation_history earlier_turns previous_turns",
+    "group": "group group_id group_key conversation_id thread_id session_id question_id query_id qid cluster",
+    "metadata": "metadata",
+    "metric": "metric criterion criteria metric_name criterion_name dimension aspect",
+    "rater": "rater rater_id rater_name annotator annotator_id annotator_name reviewer reviewer_id "
+    "reviewer_name evaluator grader labeler labeller rated_by expert judge judge_name judge_model",
+    "kind": "kind rater_kind rater_type reviewer_type annotator_type evaluator_type type source role",
+    "score": "score rating value grade label verdict judgement judgment result",
+    "note": "note notes comment comments rationale reasoning explanation justification feedback reason",
+    "answer_a": "response_a answer_a output_a completion_a response_1 answer_1 output_1",
+    "answer_b": "response_b answer_b output_b completion_b response_2 answer_2 output_2",
+    "system_a": "system_a model_a system_1 model_1",
+    "system_b": "system_b model_b system_2 model_2",
+    "winner": "winner preference preferred better choice",
+    "order": "order order_shown presentation_order",
+    "outcome": "outcome",
+    "adjudicator": "adjudicator",
+    "stratum": "stratum",
+    "inclusion_probability": "inclusion_probability",
+    "scale": "reviewkit_scale",
+    "response_metadata": "response_metadata",
+    "retrieve_only": "retrieve_only",
+}
+_RANKED = {
+    squash(name): (role, rank) for role, names in _NAMES.items() for rank, name in enumerate(names.split())
+}
+_NUMBERED_PASSAGE = re.compile(r"(retrieved)?(passage|context|chunk|document)\d+")
+_NOT_RATINGS = re.compile(
+    r"\b(final|gold|consensus|majority|mean|average|avg|median|total|diff|difference|agree|agreement|match|id|no|nr"
+    r"|number|index|row|column|turn|year|date|time|timestamp|latency|ms|seconds|tokens|cost|length|count|page"
+    r"|version|difficulty|priority|temperature|confidence|weight|batch|round|rank|threshold)\b"
+)
+
+WIDE = ("human", "judge", "criterion")
+SCORES = (*WIDE, "score", "winner")
+TEXT = ("prompt", "answer", "answer_a", "answer_b", "passages", "references")
+_REPEATABLE = (*WIDE, "answer", "passages", "references", "reference_contexts", "note", "metadata", "ignore")
+_OF_A_RATING = (
+    "metric",
+    "rater",
+    "kind",
+    "score",
+    "note",
+    "order",
+    "outcome",
+    "reason",
+    "adjudicator",
+    "winner",
+)
+_OF_A_SAMPLE = ("stratum", "inclusion_probability", "scale")
+
+
+class Roles(dict[str, str]):
+    """The role of each column."""
+
+    def all(self, *roles: str) -> list[str]:
+        return [column for column, role in self.items() if role in roles]
+
+    def one(self, role: str) -> str | None:
+        return next(iter(self.all(role)), None)
+
+    def unset(self, *roles: str) -> None:
+        self.update(dict.fromkeys(self.all(*roles), ""))
+
+
+def recognised(name: str, options: ReadOptions) -> bool:
+    named = map(squash, [*options.columns, *options.judges])
+    return squash(name) in _RANKED or squash(name) in named or bool(criterion_in(name, options.scales))
+
+
+def assign_roles(table: Table, options: ReadOptions, findings: Findings) -> Roles:
+    """The user's word where there is one, and a guess elsewhere."""
+    corrections = {fold(name): role_named(role) for name, role in options.columns.items()}
+    told = {c: role for c in table.cells if (role := corrections.get(fold(str(c))))}
+    samples = {str(c): _sample(table.cells[c]) for c in table.cells}
+    roles = _by_name(samples, {str(c): role for c, role in told.items()})
+    if table.ratings is None:
+        _find_scores(roles, samples, told.keys(), options)
+    if not roles.all(*SCORES):
+        if not roles.all(*TEXT) and table.ratings is None:
+            findings.add(Problem(_nothing_found(roles), table.file))
+        roles.unset(*_OF_A_RATING, *_OF_A_SAMPLE)
+    unused = [c for c in roles.all("") if _scores(samples[c]) and re.search(r"score|rating|label", fold(c))]
+    if unused:
+        findings.notes.append(f"{table.file}: not read as ratings: {listing(unused)} (--column NAME=human).")
+    roles.update(dict.fromkeys(roles.all(""), "metadata" if roles.all(*TEXT) else "ignore"))
+    _check_repeats(table, roles, told.keys(), findings)
+    return roles
+
+
+def role_named(text: str) -> str | None:
+    """The role that a user means by its key, its label or a usual column name."""
+    spelled = {squash(name): role for role, label in ROLES.items() for name in (role, label)}
+    return spelled.get(squash(text)) or _RANKED.get(squash(text), (None,))[0]
+
+
+def _sample(column: pd.Series) -> list[str]:
+    filled = column[column.notna() & (column != "")]
+    values = texts(filled.iloc[:: max(1, len(filled) // 200)]).tolist()
+    return [value[:100] for value in values if value.strip()]
+
+
+def _scores(values: list[str]) -> bool:
+    """Whether the values are mostly scores. A slip among them must not hide the column."""
+    given = [value for value in values if not missing_outcome(value)]
+    return bool(given) and sum(map(is_score, given)) > 0.6 * len(given)
+
+
+def _by_name(samples: dict[str, list[str]], told: dict[str, str]) -> Roles:
+    roles = Roles({column: told.get(column, "") for column in samples})
+    names = {column: squash(column) for column in roles.all("")}
+    for column in sorted(names, key=lambda column: _RANKED.get(names[column], ("", 0))[1]):
+        role = _RANKED.get(names[column], ("",))[0]
+        if role == "metadata" or (
+            role and not roles.all(role) and _fits(role, names[column], samples[column])
+        ):
+            roles[column] = role
+        elif _NUMBERED_PASSAGE.fullmatch(names[column]):
+            roles[column] = "passages"
+    for column, name in names.items():
+        if name == "context" and "retrievalcontext" in names.values():  # DeepEval's reference material
+            roles[column] = "reference_contexts"
+        elif name == "reason" and roles.one("outcome") and roles[column] != "note":
+            roles[column] = "reason"
+        elif name == "item" and roles[column] == "id" and not roles.one("prompt") and _prose(samples[column]):
+            roles[column] = "prompt"
+    return roles
+
+
+def _prose(values: list[str]) -> bool:
+    return sum(value.count(" ") for value in values) > 3 * len(values)
+
+
+def _fits(role: str, name: str, values: list[str]) -> bool:
+    """Everyday names such as `type` and `order` take a role only with the right values."""
+    if role == "kind":
+        return (
+            name == "kind" or name.startswith("rater") or (bool(values) and all(map(kind_of_label, values)))
+        )
+    if role == "order":
+        return (
+            name != "order"
+            or not values
+            or not all(map(str.isdigit, values))
+            or set(values) <= {"0", "1", "2"}
+        )
+    if role == "outcome":
+        return any(fold(value) in ("scored", "skipped", "not applicable", "failed") for value in values)
+    return True
+
+
+def _find_scores(
+    roles: Roles, samples: dict[str, list[str]], told: Collection[object], options: ReadOptions
+) -> None:
+    """Decide between a row for each rating and a column for each rater or criterion."""
+    judges = {fold(name) for name in options.judges}
+    pairs = bool(roles.all("answer_a", "system_a", "order"))
+
+    def release(role: str) -> None:
+        roles.update({column: "" for column in roles.all(role) if column not in told})
+
+    def scored(column: str) -> bool:
+        verdicts = sum(fold(value) in ("a", "b", "tie") for value in samples[column])
+        return _scores(samples[column]) or (pairs and verdicts > 0.6 * len(samples[column]))
+
+    if roles.one("winner"):
+        release("score")
+        return
+    free = [c for c in roles.all("") if not _NOT_RATINGS.search(" ".join(words_of(c))) and scored(c)]
+    criteria = [c for c in free if criterion_in(c, options.scales) and not kind_of_name(c)]
+    rater = roles.one("rater")
+    if (
+        rater
+        and not roles.all("score", "criterion")
+        and not criteria
+        and scored(rater)
+        and kind_of_name(rater)
+    ):
+        release("rater")  # the scores of "Expert" or "Judge", rather than their names
+    if (ruling := roles.one("adjudicator")) and not roles.one("rater") and scored(ruling):
+        release("adjudicator")
+    if roles.one("score") and (roles.all("rater", "kind") or roles.one("score") in told):
+        if roles.one("metric") or not any(map(kind_of_name, free)) and not criteria:
+            return
+    elif not (roles.one("metric") and not free):
+        release("score")
+    for column in roles.all(""):
+        named = fold(column) in judges or (kind_of_name(column) and _few_words(samples[column]))
+        if named and not _NOT_RATINGS.search(" ".join(words_of(column))) and not is_note(column):
+            free.append(column)
+        elif squash(column) in _RANKED and scored(column) and _RANKED[squash(column)][0] in _OF_A_RATING:
+            free.append(column)
+    _assign_wide(roles, list(dict.fromkeys(free)), criteria, judges)
+
+
+def _few_words(values: list[str]) -> bool:
+    """Labels of the user's own, rather than prose or one name throughout."""
+    return len(set(values)) > 1 and all(len(value.split()) <= 3 for value in values)
+
+
+def is_note(column: str) -> bool:
+    return not set(words_of(column)).isdisjoint(_NAMES["note"].split())
+
+
+def _assign_wide(roles: Roles, scored: list[str], criteria: list[str], judges: set[str]) -> None:
+    kinds = {column: "judge" if fold(column) in judges else kind_of_name(column) for column in scored}
+    found = {*kinds.values(), *roles.values()} & {"human", "judge"}
+    # Beside text, a column of small numbers may be anything, unless one side of the comparison is lacking.
+    take_all = not roles.all(*TEXT) or len(found) == 1
+    for column in scored:
+        if kinds[column]:
+            roles[column] = kinds[column]
+        elif roles.one("rater") or (column in criteria and not found):
+            roles[column] = "criterion"
+        elif take_all or column in criteria:
+            roles[column] = "human"
+    if not roles.all("id", "group", *TEXT) and (first := next(iter(roles))) and not kinds.get(first):
+        roles[first] = "id"
+    if roles.all(*WIDE):
+        roles.update({column: "note" for column in roles.all("") if is_note(column)})
+
+
+def _nothing_found(roles: Roles) -> str:
+    wanted = "the scores" if roles.all("rater", "metric") else "questions, answers or scores"
+    return (
+        f"No column was recognised as holding {wanted}. The columns are {listing(roles)}. "
+        "Say what they hold (--column NAME=ROLE, with a role such as id, prompt, answer, score, human or judge)."
+    )
+
+
+def _check_repeats(table: Table, roles: Roles, told: Collection[object], findings: Findings) -> None:
+    for role in set(roles.values()).difference(_REPEATABLE):
+        if len(columns := roles.all(role)) > 1:
+            message = f"Only one of {listing(columns)} can be {quoted(ROLES[role])}. Choose one (--column)."
+            findings.add(Problem(message, table.file))
+    for column in set(table.repeated).difference(told):
+        first = next((c for c in roles if fold(c) == fold(column.rpartition(" #")[0])), None)
+        if first and roles[first] not in ("metadata", "ignore", "note"):
+            message = (
+                "An earlier column has the same name. Rename one, or say what this one holds (--column)."
+            )
+            findings.add(Problem(message, table.file, column=column))

@@ -1,0 +1,257 @@
+"""From the text of scores to outcomes and values on a scale."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import numpy as np
+import orjson
+import pandas as pd
+
+from reviewkit.domain.errors import Problem, ReviewkitError
+from reviewkit.domain.scale import PASS_FAIL, Scale
+from reviewkit.formats import levels
+from reviewkit.formats.batch import EVERY_METRIC, ReadOptions
+from reviewkit.formats.cells import count, fold, listing, quoted
+from reviewkit.formats.findings import Findings
+
+T = TypeVar("T")
+
+_NO_YES = PASS_FAIL.changed(levels=[{"value": 0, "label": "No"}, {"value": 1, "label": "Yes"}])
+
+
+def by_name(entries: Mapping[str, T], name: str) -> T | None:
+    return next((entry for key, entry in entries.items() if fold(key) == fold(name)), None)
+
+
+def exported_scale(texts: pd.Series) -> Scale | None:
+    """The scale that one of our own exports carries."""
+    for text in texts[texts != ""].head(1):
+        with suppress(orjson.JSONDecodeError):
+            return Scale.parse(orjson.loads(text))
+    return None
+
+
+def score_ratings(
+    rows: pd.DataFrame, options: ReadOptions, findings: Findings
+) -> tuple[pd.DataFrame, dict[str, Scale]]:
+    """Add `outcome`, `value` and `reason`. Each distinct spelling is worked out once, however many rows use it."""
+    spelling = rows.groupby(["metric", "rater", "kind", "score", "outcome"], sort=False).ngroup().to_numpy()
+    _, first, uses = np.unique(spelling, return_index=True, return_counts=True)
+    distinct = rows.iloc[first].assign(uses=uses).reset_index(drop=True)
+    exported = rows[rows["scale"] != ""]
+    scales, parts = {}, []
+    for metric, said in distinct.groupby("metric", sort=False):
+        reader = _MetricReader(str(metric), said, options, findings)
+        try:
+            scales[reader.metric] = reader.read(
+                exported_scale(exported["scale"][exported["metric"] == metric])
+            )
+            parts.append(reader.said)
+        except ReviewkitError as error:
+            findings.add(Problem(f"{quoted(metric)}: {error}", said["file"].iloc[0]))
+    if not parts:
+        return rows.iloc[:0].assign(value=np.nan), scales
+    return settle(rows, pd.concat(parts).reindex(distinct.index).iloc[spelling], scales, findings), scales
+
+
+def settle(
+    rows: pd.DataFrame, read: pd.DataFrame, scales: Mapping[str, Scale], findings: Findings
+) -> pd.DataFrame:
+    """Give each row its reading. What a judge got wrong is a failure; what a person got wrong is a problem."""
+    read = read.set_axis(rows.index)
+    fault = read["fault"].isin(["off_scale", "unreadable"])
+    rows = rows.assign(outcome=read["outcome"].astype("str"), value=read["value"].astype(float))
+    rows["reason"] = rows["reason"].mask((rows["reason"] == "") & (read["fault"] != ""), read["fault"])
+    rows["note"] = rows["note"].mask(
+        (rows["note"] == "") & (fault | (read["fault"] == "error")), rows["score"]
+    )
+    slip = fault & (rows["kind"] == "human")
+
+    def message(row: Any) -> str:
+        if row.pair:
+            return f"{quoted(row.score)} names no winner. Write A, B, tie or the system's name."
+        return f"{quoted(row.score)} is not on the scale {scales[row.metric]}. Mend it, or give the scale (--scale)."
+
+    findings.add_rows(rows[slip], message)
+    for rater, texts in rows["score"][fault & ~slip].groupby(rows["rater"][fault & ~slip]):
+        what = f"{count(len(texts), 'value')} that cannot be read or {'is' if len(texts) == 1 else 'are'} off the scale"
+        findings.notes.append(
+            f"{quoted(rater)} gave {what}, counted as failed: {listing(texts.unique(), 5)}."
+        )
+    if blank := int((rows["outcome"] == "").sum()):
+        findings.notes.append(f"Left out {count(blank, 'row')} in which a person's score is blank.")
+    return rows[~slip & rows["outcome"].notna() & (rows["outcome"] != "")]
+
+
+def unscored(text: str, kind: str) -> tuple[str, str] | None:
+    """The outcome and reason of a score that is not one. A person's blank has no outcome: it is not done yet."""
+    if levels.is_blank(text):
+        return ("failed", "no_score") if kind == "judge" else ("", "")
+    if (outcome := levels.missing_outcome(text)) and (outcome != "failed" or kind == "judge"):
+        return outcome, "error" if outcome == "failed" else ""
+    return None
+
+
+class _MetricReader:
+    """Reads the distinct scores of one metric."""
+
+    def __init__(self, metric: str, said: pd.DataFrame, options: ReadOptions, findings: Findings) -> None:
+        self.metric, self.said, self.options, self.findings = metric, said.copy(), options, findings
+        self.cutoffs = by_name(options.cutoffs, metric) or options.cutoffs.get(EVERY_METRIC)
+
+    def read(self, exported: Scale | None) -> Scale:
+        options, said = self.options, self.said
+        scale = by_name(options.scales, self.metric)
+        if scale is None and options.scale:
+            scale = levels.parse_scale(options.scale)
+        declared = scale is not None
+        scale = scale or exported
+        self._set_aside_missing(scale)
+        if assumed := scale is None:
+            scale = self._infer(said[said["outcome"] == "scored"])
+        assert scale is not None
+        scored = said["outcome"] == "scored"
+        values = {text: levels.value_on(scale, text) for text in said["score"][scored].unique().tolist()}
+        said["value"] = said["score"][scored].map(values).astype(float)
+        said.loc[scored & said["value"].isna(), ["outcome", "fault"]] = "failed", "unreadable"
+        if self.cutoffs:
+            self._cut(scale, self.cutoffs)
+        self._check_levels(scale, strict=declared and not (exported and exported.values == scale.values))
+        scale = self._directed(scale)
+        if assumed:
+            self._note(f"assumed {_describe(scale)} (--scale).")
+        return scale
+
+    def _note(self, text: str) -> None:
+        self.findings.notes.append(f"{quoted(self.metric)}: {text}")
+
+    def _set_aside_missing(self, scale: Scale | None) -> None:
+        said = self.said
+        labels = {fold(level.label) for level in scale.levels} if scale else set()
+        if scale is None and any(
+            fold(t) in ("minor", "major", "mild", "some") for t in said["score"].head(500)
+        ):
+            labels = {"none"}  # a level of severity, where otherwise it is Python's blank
+        outcomes = [
+            (outcome, "")
+            if outcome
+            else (fold(text) not in labels and unscored(text, kind)) or ("scored", "")
+            for text, kind, outcome in zip(
+                *(said[c].tolist() for c in ("score", "kind", "outcome")), strict=True
+            )
+        ]
+        said["outcome"], said["fault"] = [o for o, _ in outcomes], [fault for _, fault in outcomes]
+
+    def _infer(self, said: pd.DataFrame) -> Scale:
+        scores = [levels.written(text) for text in said["score"].tolist()]
+        said = said.assign(value=np.array([s.number for s in scores], float), words=[s.words for s in scores])
+        people, judges = said[said["kind"] == "human"], said[said["kind"] == "judge"]
+        basis = people if len(people) else judges
+        in_words = basis["value"].isna()
+        words = basis["words"][in_words]
+        if not len(people):
+            known = words[words.map(levels.is_score).astype(bool)]
+            words = known if len(known) or not in_words.all() else words[words.str.count(" ") < 3]
+        if basis["uses"][words.index].sum() > basis["uses"][~in_words].sum():
+            return levels.scale_of_words(words.tolist(), judges["words"][judges["value"].isna()].tolist())
+        if in_words.all():
+            return PASS_FAIL  # nothing was scored, so any scale will do
+        labels = dict(zip(basis["value"][~in_words][::-1], basis["words"][~in_words][::-1], strict=True))
+        labels |= dict(basis.loc[~in_words & (basis["words"] != ""), ["value", "words"]].to_numpy().tolist())
+        return levels.scale_of_numbers(
+            self._numbers(people["value"].dropna(), judges.dropna(subset="value")), labels
+        )
+
+    def _numbers(self, people: pd.Series, judges: pd.DataFrame) -> set[float]:
+        """The values that make the scale: people's, and judges' whole numbers next to them."""
+        if self.cutoffs:
+            return set(people) or ({0, 1} if len(self.cutoffs) == 1 else {1, len(self.cutoffs) + 1})
+        whole = judges["value"] % 1 == 0
+        stepped = judges[whole & ~judges["rater"].isin(_continuous(judges, ~whole))]
+        given = set(stepped["value"])
+        if not len(people):
+            return given or {math.floor(judges["value"].min()), math.ceil(judges["value"].max())}
+        low, high = people.min(), people.max()
+        if low == high:
+            low = min(low, *(value for value in given if value >= 0), low)
+        while math.ceil(low) - 1 in given:
+            low = math.ceil(low) - 1
+        while math.floor(high) + 1 in given or (high == 0 and not given):
+            high = math.floor(high) + 1
+        self.findings.add_rows(
+            stepped[~stepped["value"].between(low, high)],
+            lambda row: (
+                f"{quoted(row.rater)} gave {row.value:g} for {quoted(self.metric)}, far from the people's "
+                f"{people.min():g} to {people.max():g}. It may be a slip or a wider scale. Give the scale "
+                "(--scale), or cut-offs if the judge has a scale of its own (--cutoffs)."
+            ),
+        )
+        return {*people, low, high}
+
+    def _cut(self, scale: Scale, cutoffs: Sequence[float]) -> None:
+        levels.check_cutoffs(cutoffs, scale)
+        said = self.said
+        judged = said[(said["kind"] == "judge") & said["value"].notna()]
+        steps = pd.Series(np.searchsorted(cutoffs, judged["value"], side="right"), judged.index)
+        # A judge that gives only levels, all on one side of the cut-offs, is on the people's scale already.
+        own_scale = (steps.groupby(judged["rater"]).nunique() > 1) | (
+            ~judged["value"].isin(scale.values).groupby(judged["rater"]).all()
+        )
+        raters = own_scale.index[own_scale] if own_scale.any() else own_scale.index
+        steps = steps[judged["rater"].isin(raters)]
+        said.loc[steps.index, "value"] = np.array(scale.values)[steps]
+        if len(raters):
+            self._note(
+                f"the scores of {listing(raters)} were cut into levels at {', '.join(map(str, cutoffs))}."
+            )
+
+    def _check_levels(self, scale: Scale, strict: bool) -> None:
+        """Judges may score between levels, but against a declared scale a stray such score is a slip."""
+        said = self.said
+        off = said["value"].notna() & ~said["value"].isin(scale.values)
+        judged = said[(said["kind"] == "judge") & said["value"].notna()]
+        between = off[judged.index] & (judged["value"] % 1 != 0)
+        inside = judged["value"].between(scale.values[0], scale.values[-1])
+        continuous = _continuous(judged, between)
+        kept = judged["rater"].isin(continuous) | (not strict)
+        if strict:  # beyond its ends, unless the judge has a range of its own
+            kept &= inside | judged["rater"].isin(judged["rater"][between & ~inside & (judged["value"] < 1)])
+        off[kept.index[kept]] = False
+        said.loc[off, ["outcome", "fault", "value"]] = "failed", "off_scale", np.nan
+        if len(raters := judged["rater"][between & kept].unique()):
+            self._note(
+                f"the scores of {listing(raters)} lie between levels and are kept as they are (--cutoffs)."
+            )
+
+    def _directed(self, scale: Scale) -> Scale:
+        options = self.options
+        verdicts = any(re.match(r"pass|fail", fold(text)) for text in self.said["score"].head(500))
+        if options.lower_is_better and scale.ordered and not (scale == PASS_FAIL and verdicts):
+            scale = (_NO_YES if scale == PASS_FAIL else scale).changed(higher_is_better=False)
+        if options.pass_from is None or scale.kind != "ordered":
+            return scale
+        level = levels.value_on(scale, str(options.pass_from))
+        if level not in scale.values:
+            raise ReviewkitError(
+                f"The pass level {quoted(options.pass_from)} is not on the scale {scale}. Give the scale (--scale)."
+            )
+        return scale.changed(pass_from=level)
+
+
+def _continuous(judged: pd.DataFrame, between: pd.Series) -> list[str]:
+    """The judges for whom a score between levels is the rule rather than a slip."""
+    counts = judged.assign(between=between, share=judged["uses"] * between).groupby("rater")
+    sums = counts[["between", "share", "uses"]].sum()
+    return sums.index[(sums["between"] >= 3) | (sums["share"] > sums["uses"] / 4)].tolist()
+
+
+def _describe(scale: Scale) -> str:
+    if scale.kind == "pass_fail":
+        return "pass/fail"
+    if not scale.ordered:
+        return f"labels in no order: {scale}"
+    worded = any(level.label != f"{level.value:g}" for level in scale.levels)
+    return f"the scale {', '.join(level.label for level in scale.levels) if worded else scale}"
