@@ -27,6 +27,7 @@ from reviewkit.stats.panel import Panel
 TRUE_KAPPA, FLOOR = 0.59, 0.6
 ITEMS, GROUP = 4000, 4
 SIZES, LOOKS = (60, 120, 240), (120, 240, 480, 960)
+POOLED = (2400,)  # enough for groups to be pooled into blocks
 SKEWED = {2: (0.1,), 3: (0.1, 0.3), 5: (0.04, 0.1, 0.2, 0.4)}
 NQ301 = Path(__file__).parents[2] / "shared/data/reference/nq301/ratings.csv"
 
@@ -96,27 +97,27 @@ def covers(figure: Figure, truth: float) -> float:
     return np.nan if figure.low is None else float(figure.low <= truth <= figure.high)
 
 
-def simulate(world: World, trials: int, rng: np.random.Generator) -> pd.Series:
-    truths, outcomes = world.truth(), []
+def coverage(world: World, sizes: tuple[int, ...], trials: int, rng: np.random.Generator) -> pd.Series:
+    truth, covered = world.truth(), []
     for trial in range(trials):
         human, judge = world.draw(ITEMS, rng)
-        result = agreement(world.ratings(human, judge, SIZES[trial % len(SIZES)]), world.scale).judges[
+        result = agreement(world.ratings(human, judge, sizes[trial % len(sizes)]), world.scale).judges[
             "judge"
         ]
-        truth = truths | {
-            "corrected_mean": human.mean(),
-            "corrected_pass_rate": np.mean(human >= world.levels // 2),
-        }
-        for look, n in enumerate(LOOKS, 1):
-            ratings = world.ratings(human, judge, n)
-            decision = decide(
-                ratings, world.scale, "judge", GateCriteria(min_kappa=FLOOR), looks=look
-            ).decision
-            if decision != "undecided":
-                break
-        covered = {name: covers(getattr(result, name), value) for name, value in truth.items()}
-        outcomes.append(covered | {"false_pass": float(decision == "trusted")})
-    return pd.DataFrame(outcomes).mean()
+        truth |= {"corrected_mean": human.mean(), "corrected_pass_rate": np.mean(human >= world.levels // 2)}
+        covered.append({name: covers(getattr(result, name), value) for name, value in truth.items()})
+    return 100 * pd.DataFrame(covered).mean()
+
+
+def ever_trusted(world: World, rng: np.random.Generator) -> bool:
+    """Rate more and look again until the gate decides."""
+    human, judge = world.draw(ITEMS, rng)
+    for look, n in enumerate(LOOKS, 1):
+        ratings = world.ratings(human, judge, n)
+        decision = decide(ratings, world.scale, "judge", GateCriteria(min_kappa=FLOOR), looks=look).decision
+        if decision != "undecided":
+            break
+    return decision == "trusted"
 
 
 def error_ratio(draws: int = 20_000, n: int = 100) -> float:
@@ -142,16 +143,18 @@ def report(what: str, met: bool) -> None:
 
 
 def main(trials: int = 300) -> None:
-    rng, settings = (
-        np.random.default_rng(1),
-        list(product((2, 3, 5), (False, True), ("simple", "groups", "strata"))),
-    )
+    settings = list(product((2, 3, 5), (False, True), ("simple", "groups", "strata")))
     index = pd.MultiIndex.from_tuples(settings, names=["levels", "skewed", "sampling"])
-    results = 100 * pd.DataFrame([simulate(World(*one).tuned(), trials, rng) for one in settings], index)
-    print(f"Per cent of {trials} trials\n{results.round(1).to_string()}")
-    for name, share in results.drop(columns="false_pass").mean().items():
-        report(f"Mean coverage of {name} {share:.1f}%, target 93%", share >= 93)
-    passes, noise = results["false_pass"], 300 * (0.025 * 0.975 / trials) ** 0.5
+    rng, worlds = np.random.default_rng(1), [World(*setting).tuned() for setting in settings]
+    for sizes, count in ((SIZES, trials), (POOLED, trials // 3)):
+        results = pd.DataFrame([coverage(world, sizes, count, rng) for world in worlds], index)
+        print(f"Per cent covered in {count} trials, of {sizes} rated items\n{results.round(1).to_string()}")
+        for name, share in results.mean().items():
+            report(f"Mean coverage of {name} {share:.1f}%, target 93%", share >= 93)
+    passes = 100 * np.array([[ever_trusted(world, rng) for _ in range(trials)] for world in worlds]).mean(
+        axis=1
+    )
+    noise = 300 * (0.025 * 0.975 / trials) ** 0.5  # three standard errors
     report(f"False passes over {len(LOOKS)} looks {passes.mean():.2f}%, target 2.5%", passes.mean() <= 2.5)
     report(
         f"Worst setting {passes.max():.1f}%, target 2.5% + {noise:.1f}% noise", passes.max() <= 2.5 + noise

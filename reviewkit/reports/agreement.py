@@ -25,6 +25,18 @@ def finding(judge_name: str, result: JudgeAgreement, agreement: Agreement) -> st
     return " ".join(sentence for sentence in sentences if sentence)
 
 
+def experts_finding(agreement: Agreement) -> str:
+    """How far the experts agree among themselves, which limits what any judge can show."""
+    humans = agreement.humans
+    rated = f"{_count(humans.raters, 'expert')} scored {_count(humans.items, 'item')}."
+    if humans.alpha.value is None:
+        return f"{rated} {humans.alpha.reason}" if humans.alpha.n else rated
+    return (
+        f"{rated} They differed on {humans.disputed:,}, with {humans.adjudicated:,} adjudicated. "
+        f"Their own agreement (alpha) is {humans.alpha.text()}, where 0.8 counts as reliable."
+    )
+
+
 def left_out(result: JudgeAgreement) -> str:
     parts = [f"{_count(n, 'item')} where {LEFT_OUT[reason]}" for reason, n in result.left_out.items()]
     return f"Left out: {'; '.join(parts)}." if parts else ""
@@ -51,6 +63,7 @@ def statistics(r: JudgeAgreement, agreement: Agreement) -> list[tuple[str, Figur
     scale, humans, ceiling = agreement.scale, agreement.humans, r.ceiling
     ordered, passes, graded = scale.ordered, scale.pass_level is not None, r.headline != "kappa"
     estimated = "no_human_score" in r.left_out and ordered
+    several, lenient = bool(humans.alpha.n), ordered and r.leniency.n is not None
     wins = Figure(r.alt_test.winning_rate, n=len(r.alt_test.p_values), reason=r.alt_test.reason)
     rows = [
         (
@@ -79,7 +92,7 @@ def statistics(r: JudgeAgreement, agreement: Agreement) -> list[tuple[str, Figur
             "The experts pass them; the judge does not.",
         ),
         (
-            ordered,
+            lenient,
             "Leniency",
             r.leniency,
             _NUMBER,
@@ -110,12 +123,24 @@ def statistics(r: JudgeAgreement, agreement: Agreement) -> list[tuple[str, Figur
             "Both agree if it applies.",
         ),
         (True, "Experts' alpha", humans.alpha, _NUMBER, "Experts among themselves; 0.8 counts as reliable."),
-        (True, "Experts' AC1", humans.gwet_ac1, _NUMBER, "Gwet's AC1 of the experts among themselves."),
-        (True, "Human ceiling", ceiling.human, _NUMBER, "Kappa of one expert against the other experts."),
-        (True, "Judge on equal terms", ceiling.judge, _NUMBER, "Kappa of the judge in that expert's place."),
-        (True, "Gap to the ceiling", ceiling.gap, _NUMBER, "Below 0, the judge does worse than an expert."),
+        (several, "Experts' AC1", humans.gwet_ac1, _NUMBER, "Gwet's AC1 of the experts among themselves."),
+        (several, "Human ceiling", ceiling.human, _NUMBER, "Kappa of one expert against the other experts."),
         (
-            True,
+            several,
+            "Judge on equal terms",
+            ceiling.judge,
+            _NUMBER,
+            "Kappa of the judge in that expert's place.",
+        ),
+        (
+            several,
+            "Gap to the ceiling",
+            ceiling.gap,
+            _NUMBER,
+            "Below 0, the judge does worse than an expert.",
+        ),
+        (
+            several,
             "Alternative annotator test",
             wins,
             ".0%",

@@ -9,7 +9,7 @@ from reviewkit.domain.agreement import JudgeAgreement
 from reviewkit.domain.figures import Figure
 from reviewkit.domain.scale import Scale
 
-BLUE, PALE, DEEP, GREY, INK = "#3987d6", "#eaf2fb", "#124a87", "#8a8f98", "#14202e"
+BLUE, PALE, DEEP, GREY, INK, ORANGE = "#3987d6", "#eaf2fb", "#124a87", "#8a8f98", "#14202e", "#e69f00"
 MAX_PRINTED_LEVELS = 12
 
 
@@ -30,21 +30,26 @@ def confusion_chart(result: JudgeAgreement, scale: Scale) -> alt.LayerChart:
     labels = [level.label for level in scale.levels]
     levels, overlap = alt.Scale(domain=labels), not printed
     base = alt.Chart(cells).encode(
-        x=alt.X("Judge:N", scale=levels).axis(orient="top", labelAngle=0, labelOverlap=overlap, ticks=False),
-        y=alt.Y("Experts:N", scale=levels).axis(labelOverlap=overlap, ticks=False),
+        x=alt.X("Judge:N", scale=levels).axis(
+            orient="top", labelAngle=0, labelOverlap=overlap, labelFlush=False
+        ),
+        y=alt.Y("Experts:N", scale=levels).axis(labelOverlap=overlap, labelFlush=False),
         tooltip=["Experts:N", "Judge:N", "Items:N"],
     )
-    cell = alt.selection_point("cell", fields=["human", "judge"], toggle=False)
     shade = alt.Scale(type="sqrt", domain=[0, most], range=[PALE, DEEP], interpolate="rgb")
-    heat = base.mark_rect(cursor="pointer", stroke=GREY, strokeWidth=0.5 * printed).encode(
-        color=alt.Color("count:Q", scale=shade, title="Items", legend=None if printed else alt.Legend()),
-        opacity=alt.when(cell).then(alt.value(1)).otherwise(alt.value(0.6)),
+    heat = base.mark_rect(stroke=GREY, strokeWidth=0.5 * printed).encode(
+        color=alt.Color("count:Q", scale=shade, title="Items", legend=None if printed else alt.Legend())
     )
-    counts = base.mark_text(cursor="pointer", fontSize=14).encode(
+    # An outline marks the choice: fading the other cells would make their counts unreadable on a dark page.
+    cell = alt.selection_point("cell", fields=["human", "judge"], toggle=False, empty=False)
+    outline = base.mark_rect(cursor="pointer", fillOpacity=0, stroke=ORANGE, strokeWidth=4).encode(
+        strokeOpacity=alt.when(cell).then(alt.value(1)).otherwise(alt.value(0))
+    )
+    counts = base.mark_text(fontSize=14).encode(
         text="Items:N",
         color=alt.when(alt.datum["count"] > most * 0.42).then(alt.value("white")).otherwise(alt.value(INK)),
     )
-    layers = [heat.add_params(cell), counts] if printed else [heat.add_params(cell)]
+    layers = [heat, *[counts] * printed, outline.add_params(cell)]
     return alt.LayerChart(layer=layers, height=min(520, 130 + 52 * len(labels)))
 
 
@@ -57,15 +62,21 @@ def interval_chart(
         columns=["name", "value", "low", "high", "Figure", "n"],
     ).astype({"value": float, "low": float, "high": float})
     base = alt.Chart(data).encode(
-        y=alt.Y("name:N", scale=alt.Scale(domain=list(rows)), title=None).axis(labelLimit=260, ticks=False),
+        y=alt.Y("name:N", scale=alt.Scale(domain=list(rows)), title=None).axis(
+            labelLimit=260, labelFlush=False
+        ),
         tooltip=[alt.Tooltip("name:N", title="Name"), "Figure:N", "n:Q"],
     )
     axis = alt.Axis(format=style, title=title, tickCount=6)
     dots = base.mark_point(color=BLUE, filled=True, size=110, opacity=1, cursor="pointer")
     missing = base.transform_filter("!isValid(datum.value)").mark_text(color=GREY, align="left")
     layers = [
-        base.mark_rule(color=BLUE, strokeWidth=2).encode(x=alt.X("low:Q", axis=axis), x2="high:Q"),
-        dots.encode(x=alt.X("value:Q", axis=axis)).add_params(alt.selection_point("row", fields=["name"])),
+        base.mark_rule(color=BLUE, strokeWidth=2).encode(
+            x=alt.X("low:Q", axis=axis).scale(zero=False), x2="high:Q"
+        ),
+        dots.encode(x=alt.X("value:Q", axis=axis).scale(zero=False, padding=12)).add_params(
+            alt.selection_point("row", fields=["name"])
+        ),
         missing.encode(x=alt.value(6), text="Figure:N"),
     ]
     if limit is not None:

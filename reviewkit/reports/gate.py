@@ -4,8 +4,6 @@ import pandas as pd
 
 from reviewkit.domain.gate import CHECK_TITLES, GateResult
 
-DECISIONS = {"trusted": "Trusted", "not_trusted": "Not trusted", "undecided": "Undecided"}
-
 
 def gate_finding(judge_name: str, result: GateResult) -> str:
     """The decision and the next step, as plain text. `result.reasons` has the grounds."""

@@ -100,9 +100,8 @@ def _of_scores(panel: Panel, scores: Scores, table: Crosstab) -> dict[str, Figur
     """Figures that take the judge's scores unrounded."""
     value, span = scores.value[table.item], np.ptp(panel.values)
     kinder = (value - panel.values[table.row]) * (1 if panel.scale.higher_is_better else -1)
-    leniency = table.design.figure(
-        table.design.mean(table.item, kinder, table.share), table.item, (-span, span)
-    )
+    draws = table.design.mean(table.item, kinder, table.share, step=span / (panel.size - 1))
+    leniency = table.design.figure(draws, table.item, (-span, span))
     if panel.pairs:
         leniency = Figure.undefined("A preference between two answers is neither kind nor harsh.")
     if scores.between_levels:

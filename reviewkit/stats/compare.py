@@ -56,7 +56,7 @@ def _compare(panel: Panel, old: Scores, new: Scores) -> Comparison:
     changed, exact_gain, p = np.flatnonzero(was_right != is_right), Figure.undefined(NO_ITEMS, 0), 1.0
     if len(before.item):
         gain = (after.row == after.column).astype(float) - (before.row == before.column)
-        exact_gain = design.figure(design.mean(before.item, gain, before.share), before.item)
+        exact_gain = design.figure(design.mean(before.item, gain, before.share, step=1), before.item)
     if len(changed):
         # For independent items of equal weight these are the plain counts.
         share, evidence = design.evidence(changed, is_right[changed], np.ones(len(changed)))

@@ -111,8 +111,13 @@ class Crosstab:
         )
         return replace(self, row=row, column=column, size=COARSE_LEVELS)
 
-    def figure(self, draws: Floats) -> Figure:
-        return self.design.figure(draws, self.item)
+    def figure(self, draws: Floats, lowest: float = -1) -> Figure:
+        figure = self.design.figure(draws, self.item, (lowest, 1))
+        if figure.high is None:
+            return figure
+        # The imaginary items guard the lower bound. They must not rule out that agreement is nearly perfect.
+        drag = max(0.0, float(draws[0] - np.median(draws)))
+        return replace(figure, high=min(1.0, figure.high + drag))
 
 
 def by_chance(rows: Floats, cost: Floats, columns: Floats) -> Floats:
@@ -146,7 +151,7 @@ def gwet(table: Crosstab, name: KappaName, usage: Floats | None = None) -> Figur
     cost = distances(table.size, name)
     credit = 1 - cost / cost.max()
     chance = credit.sum() / (table.size * (table.size - 1)) * (usage * (1 - usage)).sum(axis=-1)
-    return table.design.figure((table.mean(credit) - chance) / (1 - chance), table.item, (-np.inf, 1))
+    return table.figure((table.mean(credit) - chance) / (1 - chance), lowest=-np.inf)
 
 
 def alpha(table: Crosstab, cost: Floats) -> Floats:

@@ -11,6 +11,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtr, stdtrit
 
 from reviewkit.domain.agreement import MIN_GROUPS
 from reviewkit.domain.figures import Figure
@@ -129,16 +130,24 @@ class Design:
     def figure(self, draws: Floats, item: Ints, limits: tuple[float, float] = (-1, 1)) -> Figure:
         """The estimate in row 0, with the percentile interval of the other rows."""
         value, n = float(np.clip(draws[0], *limits)), distinct(item)
-        if self.groups(item) < MIN_GROUPS:
+        groups, tail = self.groups(item), self.tail
+        if groups < MIN_GROUPS:
             return Figure(value, n=n, reason=TOO_FEW)
         if np.ptp(draws) < 1e-12:
             return Figure(value, n=n, reason="Every item gave the same result, so its spread is unknown.")
-        low, high = np.clip(percentiles(draws[1:], self.tail), *limits)
+        if groups < n:  # a few groups understate their own spread, so widen as Student's t does
+            tail = max(ndtr(stdtrit(groups - 1, tail) * ((groups + 1) / (groups - 1)) ** 0.5), 1e-300)
+        low, high = np.clip(percentiles(draws[1:], tail), *limits)
         return Figure(value, min(float(low), value), max(float(high), value), n)
 
-    def mean(self, item: Ints, values: Floats, share: Floats | float = 1.0) -> Floats:
-        """Draws of a weighted mean."""
-        return (self.totals(item, values * share) / self.totals(item, share))[:, 0]
+    def mean(self, item: Ints, values: Floats, share: Floats | float = 1.0, step: float = 0) -> Floats:
+        """Draws of a weighted mean. For differences that are mostly 0, give the smallest other as `step`.
+
+        Draws then add half an imaginary item a step to either side, as the sample may have missed those.
+        """
+        up, down = np.random.default_rng([self.seed, 3]).standard_gamma(0.5, (2, DRAWS + 1))
+        imagined = np.r_[0, (up - down)[1:]] * step * self.typical_weight(item)
+        return (self.totals(item, values * share)[:, 0] + imagined) / self.totals(item, share)[:, 0]
 
     def share(self, item: Ints, hit: Flags, among: Floats | Flags | None = None) -> Figure:
         """The share of hits, with a Wilson interval. `among` is how much of each entry counts."""

@@ -66,6 +66,14 @@ def test_perfect_agreement_keeps_an_honest_lower_bound(fails, passes, low):
     assert (figure.value, figure.low, figure.high) == (1, pytest.approx(low, abs=0.04), 1)
 
 
+def test_nearly_perfect_agreement_is_not_ruled_out():
+    human = np.arange(0, 101, 2)
+    figure = judged(
+        Scale.of(range(101)), a=human, judge=(human + np.resize([6, -6], 51)).clip(0, 100)
+    ).kappa_quadratic
+    assert figure.low < 0.9 and figure.value + 0.005 < figure.high <= 1
+
+
 def test_no_interval_below_ten_groups():
     result = judged(FIVE, {"group": np.repeat(list("abcdefghi"), 10)}, **panel_of(90))
     assert result.groups == 9
