@@ -44,6 +44,8 @@ ROLES = {
     "answer_b": "Answer B of a pair",
     "system_a": "System behind answer A",
     "system_b": "System behind answer B",
+    "history_a": "Earlier turns of answer A",
+    "history_b": "Earlier turns of answer B",
     "winner": "Winner of a pair",
     "order": "Order shown (AB or BA)",
     "outcome": "Outcome (scored, skipped …)",

@@ -51,7 +51,7 @@ def _head(text: str, separator: str, rows: int = HEADER_WITHIN) -> list[list[str
 
 
 def _regularity(text: str, separator: str) -> tuple[int, int]:
-    """How many rows are as wide as the first row of that width, which for the right separator is the header."""
+    """How many rows share one width. The header settles a draw, as between `;` and decimal commas."""
     widths = [len(row) for row in _head(text, separator) if any(row)]
     first = widths[0] if widths else 0
     counts = [(widths.count(width) + (width == first), width) for width in set(widths) if width > 1]

@@ -13,9 +13,10 @@ import xlsxwriter
 
 from reviewkit.domain.errors import ReviewkitError
 from reviewkit.domain.items import Item
-from reviewkit.domain.scale import Scale, preference_scale
+from reviewkit.domain.scale import Scale
 from reviewkit.formats.cells import FORMULA, each, number, quoted, structure, text_of, texts
 from reviewkit.formats.records import Record
+from reviewkit.formats.verdicts import WINNERS
 
 Kind = Literal["csv", "jsonl", "xlsx"]
 MEDIA_TYPES: dict[Kind, str] = {
@@ -31,11 +32,6 @@ _ITEM_COLUMNS = (
     *("reference_contexts", "history", "group", "metadata", "response_metadata", "retrieve_only"),
 )
 _DETAILS = ("outcome", "reason", "note", "adjudicator", "group", "stratum", "inclusion_probability")
-_WINNERS = {level.value: level.label for level in preference_scale(strength=True).levels} | {
-    1: "A",
-    -1: "B",
-    0: "tie",
-}
 
 
 def item_records(items: Iterable[Item]) -> Iterator[Record]:
@@ -96,7 +92,7 @@ def ratings_file(ratings: pd.DataFrame, scales: Mapping[str, Scale], kind: Kind)
 
 def verdicts_file(verdicts: pd.DataFrame, scales: Mapping[str, Scale], kind: Kind) -> bytes:
     front = verdicts[["item_id", "system_a", "system_b", "metric", "rater", "kind", "order"]]
-    winners = each(verdicts["value"], lambda value: _WINNERS.get(value, ""))
+    winners = each(verdicts["value"], lambda value: WINNERS.get(value, ""))
     return _with_details(front.assign(winner=winners), verdicts, scales, kind)
 
 

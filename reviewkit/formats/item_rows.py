@@ -21,7 +21,8 @@ from reviewkit.formats.roles import SCORES, TEXT, Roles
 from reviewkit.formats.tables import Table
 
 _KEYS = ("id", "group", "system", "model", "system_a", "system_b")
-_CONTENT = (*_KEYS, *TEXT, "citations", "tool_calls", "reference_contexts", "history", "retrieve_only")
+_HISTORIES = ("history", "history_a", "history_b")
+_CONTENT = (*_KEYS, *TEXT, "citations", "tool_calls", "reference_contexts", "retrieve_only", *_HISTORIES)
 _CONVERSATIONS = ("messages", "conversation", "userinput")
 _QUESTION_IDS = ("questionid", "queryid", "qid")
 
@@ -43,11 +44,11 @@ class Shelf:
 
     def add(self, item: Item, table: Table, row: int, roles: Roles) -> None:
         old = self._items.setdefault(item.id, item)
-        if item.prompt is None and old.prompt is None and table.ratings is None:
-            if not roles.all(*SCORES, "response_metadata"):
-                column = roles.one("prompt")
-                message = "The question is empty. Fill it in, or delete the row." if column else _NO_QUESTION
-                self._unasked[item.id] = Problem(message, table.file, row if column else None, column)
+        # Only ratings, and our own exports of what was rated, may come without their question.
+        if item.prompt is None and table.ratings is None and not roles.all(*SCORES, "response_metadata"):
+            column = roles.one("prompt")
+            message = empty("question") if column else _NO_QUESTION
+            self._unasked[item.id] = Problem(message, table.file, row if column else None, column)
         if old is item:
             return
         if clash := _clash(old, item):
@@ -121,7 +122,7 @@ def read_items(table: Table, roles: Roles, shelf: Shelf) -> pd.Series:
             shelf.findings.add(Problem(message, table.file))
         return cells[column] if column else keys(cells.index.to_series())
     # A row for each rating repeats its item's text, which need be read only once.
-    same = pd.RangeIndex(len(cells)).to_numpy()
+    same: Any = pd.RangeIndex(len(cells))
     if roles.one("rater") and table.format in ("csv", "xlsx"):
         same = cells.groupby(roles.all(*_CONTENT), sort=False).ngroup().to_numpy()
     distinct = cells[~pd.Index(same).duplicated()]
@@ -141,7 +142,11 @@ def read_items(table: Table, roles: Roles, shelf: Shelf) -> pd.Series:
 def no_id(roles: Roles) -> str:
     if not roles.all("id", "prompt") and roles.all(*TEXT):
         return _NO_QUESTION
-    return f"The {'question' if roles.one('prompt') and not roles.one('id') else 'id'} is empty. Fill it in, or delete the row."
+    return empty("question" if roles.one("prompt") and not roles.one("id") else "id")
+
+
+def empty(what: str) -> str:
+    return f"The {what} is empty. Fill it in, or delete the row."
 
 
 def _identified(items: list[Item], group_names_question: bool) -> list[Item]:
@@ -156,19 +161,14 @@ def _identified(items: list[Item], group_names_question: bool) -> list[Item]:
         return response.text or "\n".join(passage["text"] for passage in response.passages)
 
     ids = [of_question(item) for item in items]
-    answers = defaultdict(set)
+    first: dict[tuple[str, str | None], object] = {}
+    shared = set()
     for id, item in zip(ids, items, strict=True):
-        answers[id, "", "question"].add(item.prompt)
-        answers[id, "", "systems"].add(
-            frozenset(r.system for r in item.responses) if len(item.responses) > 1 else None
-        )
-        for response in item.responses:
-            answers[id, response.system, "answer"].add(said(response))
-    shared = {
-        id
-        for (id, _, part), texts in answers.items()
-        if len(texts) > 1 and (part != "question" or group_names_question)
-    }
+        answers: dict[str | None, object] = {response.system: said(response) for response in item.responses}
+        pair = set(answers) if len(answers) > 1 else None
+        answers[None] = pair, item.prompt if group_names_question else None
+        if any(first.setdefault((id, system), answer) != answer for system, answer in answers.items()):
+            shared.add(id)
     for n, item in enumerate(items):
         if ids[n] and ids[n] in shared:
             own = sorted(f"{response.system}\x1f{said(response)}" for response in item.responses)
@@ -198,11 +198,14 @@ class _RowReader:
         return self.cells[self.single[role]] if role in self.single else None
 
     def _list(self, role: str) -> list[Any]:
+        if role not in self.single:
+            return []
         return [part for column in self.columns[role] for part in as_list(self._unpacked(column))]
 
     def _unpacked(self, column: str) -> Any:
-        value = structure(self.cells[column])
-        if value is not self.cells[column] and excess([value]):
+        cell = self.cells[column]
+        value = structure(cell)
+        if value is not cell and cell.count("[") + cell.count("{") >= limits.MAX_NESTING and excess([value]):
             self._problem(limits.TOO_DEEP, column)
             return None
         return value
@@ -221,6 +224,11 @@ class _RowReader:
             elif value is not None and value != "":
                 metadata[column] = value
         pair = "answer_a" in self.single or "answer_b" in self.single
+        if pair:  # where each answer had a conversation of its own, the item has the turns that they share
+            both = zip(
+                parts.turns(self._list("history_a")), parts.turns(self._list("history_b")), strict=False
+            )
+            history = [a for a, b in both if a == b] + history
         return Item(
             self._get("id") or "",
             prompt if prompt and not prompt.isspace() else None,
@@ -245,7 +253,11 @@ class _RowReader:
                 )
                 return []
             system = f"{name} ({side})" if name and names[0] == names[1] else name or side
-            responses.append(Response(system, parts.words(text), name or None, self._passages()))
+            earlier = parts.turns(self._list(f"history_{side.lower()}"))
+            metadata = {"history": earlier} if earlier else {}
+            responses.append(
+                Response(system, parts.words(text), name or None, self._passages(), metadata=metadata)
+            )
         return responses
 
     def _passages(self) -> list[Any]:
@@ -261,11 +273,10 @@ class _RowReader:
         system, model, passages = self._get("system"), self._get("model") or None, self._passages()
         given = self._get("answer")
         text = reply if given is None else parts.words(given)
-        if not (
-            text or passages or (asked and (system or (given is not None and "system" not in self.single)))
-        ):
-            if not (system and "response_metadata" in self.single):
-                return []
+        # A blank beside a question is an empty answer, unless the row also leaves its system blank.
+        silent = system if "system" in self.single else given is not None
+        if not (text or passages or (silent and (asked or "response_metadata" in self.single))):
+            return []
         if "retrieve_only" in self.single:
             text = None if BINARY.get(fold(text_of(self._get("retrieve_only")))) else text or ""
         metadata = (

@@ -9,7 +9,7 @@ from reviewkit.domain.errors import Problem
 from reviewkit.formats.batch import ReadOptions
 from reviewkit.formats.cells import each, fold, keys, texts
 from reviewkit.formats.findings import Findings
-from reviewkit.formats.item_rows import no_id
+from reviewkit.formats.item_rows import empty, no_id
 from reviewkit.formats.raters import DEFAULT_METRIC, bare, kind_of_name, split_columns
 from reviewkit.formats.roles import SCORES, WIDE, Roles
 from reviewkit.formats.tables import Table
@@ -57,19 +57,10 @@ def rating_rows(
         rows = rows.assign(**{str(c): texts(cells).array for c, cells in table.ratings.items()})
         return _with_metric(rows[rows["item_id"] != ""], options)
     rows = pd.concat(_by_column(rows, table, roles, options), ignore_index=True)
-    required = {
-        "item_id": roles.one("id") or roles.one("prompt"),
-        "rater": roles.one("rater"),
-        "metric": roles.one("metric"),
-    }
-    for name, column in required.items():
-        if (column or name == "item_id") and (empty := rows[name] == "").any():
-            message = (
-                no_id(roles) if name == "item_id" else f"The {name} is empty. Fill it in, or delete the row."
-            )
-            faulty = rows[empty & ((rows["score"] != "") | (name == "item_id"))].drop_duplicates("row")
-            findings.add_rows(faulty.assign(column=column or ""), lambda _, text=message: text)  # type: ignore[misc]
-            rows = rows[~empty]
+    rows = _filled(rows, "item_id", roles.one("id") or roles.one("prompt"), no_id(roles), findings)
+    for role in ("rater", "metric"):
+        if column := roles.one(role):
+            rows = _filled(rows, role, column, empty(role), findings)
     subject = ["item_id", "system", "system_a", "system_b", "order"]
     if (
         not roles.one("rater")
@@ -79,6 +70,17 @@ def rating_rows(
         message += "criterion. Say which it is (--column NAME=rater), or delete one of the rows."
         findings.add(Problem(message, table.file, int(rows["row"][again].iloc[0])))
     return _with_metric(rows, options)
+
+
+def _filled(
+    rows: pd.DataFrame, name: str, column: str | None, message: str, findings: Findings
+) -> pd.DataFrame:
+    lacking = rows[name] == ""
+    if not lacking.any():
+        return rows
+    faulty = rows[lacking & (rows["score"] != "")].drop_duplicates("row")
+    findings.add_rows(faulty.assign(column=column or ""), lambda _: message)
+    return rows[~lacking]
 
 
 def _with_metric(rows: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
@@ -94,13 +96,18 @@ def _by_column(rows: pd.DataFrame, table: Table, roles: Roles, options: ReadOpti
     split = split_columns(roles.all("human", "judge", "note"), options.scales)
     told = {fold(column) for column in options.columns}
     judges = {fold(name) for name in options.judges}
+    # Beside `judge_tone`, a column called `expert` is about tone too.
+    criteria = {fold(split[column][1]): split[column][1] for column in roles.all("human", "judge")}
+    only = max(criteria.values()) if len(criteria.keys() - {""}) == 1 else ""
     stem = PurePath(table.file).stem
     parts = []
     for column in roles.all(*SCORES):
         role, scores = roles[column], texts(table.cells[column]).str.strip()
-        part = rows.assign(column=column, score=scores, pair=role == "winner" or _are_verdicts(scores, roles))
+        if (roles.one("answer_a") or "").endswith("1"):
+            scores = scores.replace({"1": "A", "2": "B", "0": "tie"})
+        part = rows.assign(column=column, score=scores, pair=_are_verdicts(scores, column, roles))
         if role in ("human", "judge"):
-            rater, metric = split[column]
+            rater, metric = split[column][0], split[column][1] or only
             sure = fold(column) in told or fold(column) in judges
             part = part.assign(rater=rater or column, kind=role if sure else "", guess=kind_of_name(column))
             part = part.assign(adjudicator="", outcome="", reason="")
@@ -121,11 +128,13 @@ def _by_column(rows: pd.DataFrame, table: Table, roles: Roles, options: ReadOpti
     return parts
 
 
-def _are_verdicts(scores: pd.Series, roles: Roles) -> bool:
-    """A and B are winners where the table is about pairs or allows ties, and otherwise grades."""
-    if roles.all("answer_a", "system_a"):
+def _are_verdicts(scores: pd.Series, column: str, roles: Roles) -> bool:
+    """Whether A and B are winners rather than grades."""
+    if roles[column] == "winner" or roles.all("answer_a", "system_a"):
         return True
     first = scores.head(1000)
-    first = first[first != ""]
-    values = each(first, preference, float)
-    return bool(values.notna().mean() > 0.6 and (roles.one("order") or (values == 0).any()))
+    values = each(first[first != ""], preference, float)
+    if roles.one("scale") or not values.notna().mean() > 0.6:
+        return False
+    graded = values.isna().any() or fold(column) in ("grade", "label", "score")
+    return bool(roles.one("order") or (values == 0).any() or not graded)

@@ -168,10 +168,12 @@ def with_groups(rows: pd.DataFrame, groups: Mapping[str, str]) -> pd.DataFrame:
 
 
 def groups_of(items: list[Item]) -> dict[str, str]:
-    """The group of each item that names one, or that asks the same question as another."""
-    questions = {
-        item.id: " ".join(item.prompt.casefold().split()) for item in items if item.prompt and not item.group
-    }
+    """The group of each item that names one, or that opens with the same question as another."""
+    questions = {}
+    for item in items:
+        opening = next((turn["text"] for turn in item.history if turn["role"] == "user"), item.prompt)
+        if opening and not item.group:
+            questions[item.id] = " ".join(opening.casefold().split())
     times = Counter(questions.values())
     first = {question: id for id, question in sorted(questions.items(), reverse=True)}
     groups = {id: first[question] for id, question in questions.items() if times[question] > 1}

@@ -44,6 +44,8 @@ _NAMES = {
     "answer_b": "response_b answer_b output_b completion_b response_2 answer_2 output_2",
     "system_a": "system_a model_a system_1 model_1",
     "system_b": "system_b model_b system_2 model_2",
+    "history_a": "history_a",
+    "history_b": "history_b",
     "winner": "winner preference preferred better choice",
     "order": "order order_shown presentation_order",
     "outcome": "outcome",
@@ -189,8 +191,11 @@ def _find_scores(
     judges = {fold(name) for name in options.judges}
     pairs = bool(roles.all("answer_a", "system_a", "order"))
 
+    released: list[str] = []
+
     def release(role: str) -> None:
-        roles.update({column: "" for column in roles.all(role) if column not in told})
+        released.extend(column for column in roles.all(role) if column not in told)
+        roles.update(dict.fromkeys(released, ""))
 
     def scored(column: str) -> bool:
         verdicts = sum(fold(value) in ("a", "b", "tie") for value in samples[column])
@@ -201,27 +206,20 @@ def _find_scores(
         return
     free = [c for c in roles.all("") if not _NOT_RATINGS.search(" ".join(words_of(c))) and scored(c)]
     criteria = [c for c in free if criterion_in(c, options.scales) and not kind_of_name(c)]
-    rater = roles.one("rater")
-    if (
-        rater
-        and not roles.all("score", "criterion")
-        and not criteria
-        and scored(rater)
-        and kind_of_name(rater)
-    ):
+    rater = roles.one("rater") or ""
+    if kind_of_name(rater) and not (roles.all("score", "criterion") or criteria) and scored(rater):
         release("rater")  # the scores of "Expert" or "Judge", rather than their names
     if (ruling := roles.one("adjudicator")) and not roles.one("rater") and scored(ruling):
         release("adjudicator")
     if roles.one("score") and (roles.all("rater", "kind") or roles.one("score") in told):
-        if roles.one("metric") or not any(map(kind_of_name, free)) and not criteria:
+        if roles.one("metric") or not (criteria or any(map(kind_of_name, free))):
             return
     elif not (roles.one("metric") and not free):
         release("score")
+    free += [column for column in released if scored(column) or _few_words(samples[column])]
     for column in roles.all(""):
         named = fold(column) in judges or (kind_of_name(column) and _few_words(samples[column]))
-        if named and not _NOT_RATINGS.search(" ".join(words_of(column))) and not is_note(column):
-            free.append(column)
-        elif squash(column) in _RANKED and scored(column) and _RANKED[squash(column)][0] in _OF_A_RATING:
+        if named and not _NOT_RATINGS.search(" ".join(words_of(column))) and not _is_note(column):
             free.append(column)
     _assign_wide(roles, list(dict.fromkeys(free)), criteria, judges)
 
@@ -231,7 +229,7 @@ def _few_words(values: list[str]) -> bool:
     return len(set(values)) > 1 and all(len(value.split()) <= 3 for value in values)
 
 
-def is_note(column: str) -> bool:
+def _is_note(column: str) -> bool:
     return not set(words_of(column)).isdisjoint(_NAMES["note"].split())
 
 
@@ -247,17 +245,22 @@ def _assign_wide(roles: Roles, scored: list[str], criteria: list[str], judges: s
             roles[column] = "criterion"
         elif take_all or column in criteria:
             roles[column] = "human"
-    if not roles.all("id", "group", *TEXT) and (first := next(iter(roles))) and not kinds.get(first):
+    if (
+        scored
+        and not roles.all("id", "group", *TEXT)
+        and (first := next(iter(roles)))
+        and not kinds.get(first)
+    ):
         roles[first] = "id"
     if roles.all(*WIDE):
-        roles.update({column: "note" for column in roles.all("") if is_note(column)})
+        roles.update({column: "note" for column in roles.all("") if _is_note(column)})
 
 
 def _nothing_found(roles: Roles) -> str:
     wanted = "the scores" if roles.all("rater", "metric") else "questions, answers or scores"
     return (
         f"No column was recognised as holding {wanted}. The columns are {listing(roles)}. "
-        "Say what they hold (--column NAME=ROLE, with a role such as id, prompt, answer, score, human or judge)."
+        "Say what they hold (--column NAME=ROLE, with a role such as prompt, answer, score, human or judge)."
     )
 
 

@@ -37,7 +37,7 @@ def exported_scale(texts: pd.Series) -> Scale | None:
 def score_ratings(
     rows: pd.DataFrame, options: ReadOptions, findings: Findings
 ) -> tuple[pd.DataFrame, dict[str, Scale]]:
-    """Add `outcome`, `value` and `reason`. Each distinct spelling is worked out once, however many rows use it."""
+    """Add `outcome`, `value` and `reason`. Each distinct spelling is worked out only once."""
     spelling = rows.groupby(["metric", "rater", "kind", "score", "outcome"], sort=False).ngroup().to_numpy()
     _, first, uses = np.unique(spelling, return_index=True, return_counts=True)
     distinct = rows.iloc[first].assign(uses=uses).reset_index(drop=True)
@@ -60,7 +60,7 @@ def score_ratings(
 def settle(
     rows: pd.DataFrame, read: pd.DataFrame, scales: Mapping[str, Scale], findings: Findings
 ) -> pd.DataFrame:
-    """Give each row its reading. What a judge got wrong is a failure; what a person got wrong is a problem."""
+    """Give each row its reading. A judge's slip is a failure; a person's is a problem."""
     read = read.set_axis(rows.index)
     fault = read["fault"].isin(["off_scale", "unreadable"])
     rows = rows.assign(outcome=read["outcome"].astype("str"), value=read["value"].astype(float))
@@ -73,11 +73,12 @@ def settle(
     def message(row: Any) -> str:
         if row.pair:
             return f"{quoted(row.score)} names no winner. Write A, B, tie or the system's name."
-        return f"{quoted(row.score)} is not on the scale {scales[row.metric]}. Mend it, or give the scale (--scale)."
+        scale = _describe(scales[row.metric])
+        return f"{quoted(row.score)} is not on {scale}. Mend it, or give another scale (--scale)."
 
     findings.add_rows(rows[slip], message)
     for rater, texts in rows["score"][fault & ~slip].groupby(rows["rater"][fault & ~slip]):
-        what = f"{count(len(texts), 'value')} that cannot be read or {'is' if len(texts) == 1 else 'are'} off the scale"
+        what = count(len(texts), "unreadable or off-scale value")
         findings.notes.append(
             f"{quoted(rater)} gave {what}, counted as failed: {listing(texts.unique(), 5)}."
         )
@@ -87,7 +88,7 @@ def settle(
 
 
 def unscored(text: str, kind: str) -> tuple[str, str] | None:
-    """The outcome and reason of a score that is not one. A person's blank has no outcome: it is not done yet."""
+    """The outcome and reason of a missing score. A person's blank has no outcome: it is not done yet."""
     if levels.is_blank(text):
         return ("failed", "no_score") if kind == "judge" else ("", "")
     if (outcome := levels.missing_outcome(text)) and (outcome != "failed" or kind == "judge"):
@@ -236,7 +237,8 @@ class _MetricReader:
         level = levels.value_on(scale, str(options.pass_from))
         if level not in scale.values:
             raise ReviewkitError(
-                f"The pass level {quoted(options.pass_from)} is not on the scale {scale}. Give the scale (--scale)."
+                f"The pass level {quoted(options.pass_from)} is not on {_describe(scale)}. "
+                "Choose one of its levels, or give another scale (--scale)."
             )
         return scale.changed(pass_from=level)
 
@@ -250,8 +252,8 @@ def _continuous(judged: pd.DataFrame, between: pd.Series) -> list[str]:
 
 def _describe(scale: Scale) -> str:
     if scale.kind == "pass_fail":
-        return "pass/fail"
+        return "a pass/fail scale"
     if not scale.ordered:
-        return f"labels in no order: {scale}"
+        return f"the unordered labels {scale}"
     worded = any(level.label != f"{level.value:g}" for level in scale.levels)
     return f"the scale {', '.join(level.label for level in scale.levels) if worded else scale}"

@@ -1,6 +1,7 @@
 """From the text of a winner to a signed value that is positive for answer A."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,8 @@ from reviewkit.formats.batch import ReadOptions
 from reviewkit.formats.cells import count, each, fold, listing, number, quoted, squash
 from reviewkit.formats.findings import Findings
 from reviewkit.formats.scores import by_name, exported_scale, settle, unscored
+
+WINNERS = {2.0: "A is much better", 1.0: "A", 0.0: "tie", -1.0: "B", -2.0: "B is much better"}
 
 _NOUN = r"(?:(?:model|response|answer|output|assistant|system) )?"
 _SIDE = re.compile(rf"{_NOUN}([ab]|first|second|left|right)(?: is)?( much| slightly)?(?: better| wins)?")
@@ -42,6 +45,9 @@ def score_verdicts(
     rows = _name_systems(rows.assign(order=order)[order != ""], items, findings)
     exported = rows[rows["scale"] != ""]
     known = {str(m): exported_scale(texts) for m, texts in exported["scale"].groupby(exported["metric"])}
+    for metric in rows["metric"].unique() if options.scales else ():
+        if scale := by_name(options.scales, metric):
+            rows["score"] = rows["score"].mask(rows["metric"] == metric, _as_winners(rows["score"], scale))
     rows = _face_one_way(settle(rows, _read(rows), {}, findings))
     scales = {}
     for metric, strongest in rows["value"].abs().groupby(rows["metric"], sort=False).max().items():
@@ -49,6 +55,12 @@ def score_verdicts(
         scale = by_name(options.scales, str(metric)) or known.get(str(metric)) or needed
         scales[str(metric)] = scale if set(needed.values) <= set(scale.values) else needed
     return rows, scales
+
+
+def _as_winners(texts: pd.Series, scale: Scale) -> pd.Series:
+    """A rubric may have its own words for the levels of preference."""
+    winners = {fold(level.label): WINNERS.get(level.value, "") for level in scale.levels}
+    return each(texts, lambda text: winners.get(fold(text)) or text)
 
 
 def _read(rows: pd.DataFrame) -> pd.DataFrame:
@@ -60,7 +72,7 @@ def _read(rows: pd.DataFrame) -> pd.DataFrame:
     distinct = groups.size().index.tolist()
     # 1 and 2 could as well be the first and second answer, so numbers count only where some are negative.
     signed = any((number(text) or 0) < 0 for text, *_ in distinct)
-    read = []
+    read: list[tuple[Any, ...]] = []
     for text, kind, order, outcome in distinct:
         value = number(text) if signed and number(text) in (-2, -1, 0, 1, 2) else preference(text, order)
         if value is not None and not outcome:
@@ -74,7 +86,9 @@ def _read(rows: pd.DataFrame) -> pd.DataFrame:
 
 def _pairs(items: list[Item]) -> pd.DataFrame:
     pairs = {i.id: (i.responses[0].system, i.responses[1].system) for i in items if len(i.responses) == 2}
-    return pd.DataFrame(list(pairs.values()), pd.Index(list(pairs), "str"), ["system_a", "system_b"], "str")
+    return pd.DataFrame(
+        list(pairs.values()), pd.Index(list(pairs), dtype="str"), ["system_a", "system_b"], "str"
+    )
 
 
 def _name_systems(rows: pd.DataFrame, items: list[Item], findings: Findings) -> pd.DataFrame:
