@@ -3,13 +3,12 @@
 import json
 import uuid
 
-from reviewkit.formats.read import read
-
 from reviewkit.db import tables as t
 from reviewkit.domain.rubric import Criterion, Rubric
 from reviewkit.domain.samples import Design
 from reviewkit.domain.scale import PASS_FAIL, Scale
 from reviewkit.formats.batch import File, ReadOptions
+from reviewkit.formats.read import read
 from reviewkit.services import imports, reviews, rounds, rubrics
 from reviewkit.services.context import Context, add
 
@@ -24,7 +23,7 @@ def jsonl(rows):
 def import_files(ctx, files, dataset="answers", target=None, **options):
     """`files` maps a name to its text."""
     target = imports.Target(dataset, **(target or {}))
-    options = ReadOptions(scales=imports.known_scales(ctx, target), **options)
+    options = imports.with_known_scales(ctx, ReadOptions(**options), target)
     return imports.store(
         ctx, read([File(name, text.encode()) for name, text in files.items()], options), target
     )

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -39,6 +39,23 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: 
         table.add_row(*(_printable("" if cell is None else str(cell)) for cell in row))
     width = None if sys.stdout.isatty() else 200
     Console(markup=False, emoji=False, highlight=False, width=width).print(table)
+
+
+def print_rows(rows: Sequence[Mapping[Any, Any]], as_json: bool) -> None:
+    """A listing: a table headed by the keys, or the same rows as a JSON array."""
+    if as_json:
+        print_json(rows)
+    elif rows:
+        header = [key.replace("_", " ").capitalize() for key in rows[0]]
+        print_table(header, ([_cell(value) for value in row.values()] for row in rows))
+    else:
+        say("There are none.")
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return ", ".join(map(str, value)) if isinstance(value, list) else value
 
 
 def _printable(text: str) -> str:

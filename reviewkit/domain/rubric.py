@@ -42,6 +42,11 @@ class Criterion(Model):
             raise ValueError("A pair is rated from -1 to 1, or from -2 to 2 with strength.")
         return self
 
+    def edited(self, **fields: Any) -> Self:
+        """As `changed`. With other levels it no longer mirrors a built-in metric."""
+        new = self.changed(**fields)
+        return new if new.scale.values == self.scale.values else new.changed(builtin=None)
+
     @property
     def structure(self) -> tuple[Any, ...]:
         """What must stay the same for old ratings to count, even when a change is called a clarification."""

@@ -1,7 +1,7 @@
 """Ready-made criteria. Those with a `builtin` have the levels and direction of that Bedrock metric."""
 
 from reviewkit.domain.rubric import EVIDENCE, Criterion, Evidence, Rubric
-from reviewkit.domain.scale import Level, Scale, preference_scale
+from reviewkit.domain.scale import PASS_FAIL, Level, Scale, preference_scale
 
 
 def _scale(levels: dict[str, str], pass_from: int | None = None, *, higher_is_better: bool = True) -> Scale:
@@ -66,7 +66,8 @@ BUILTIN = (
     ),
     _builtin(
         "Completeness",
-        "Does the answer deal with everything that was asked? Use the reference answer, if any, as the checklist.",
+        "Does the answer deal with everything that was asked? "
+        "Use the reference answer, if any, as the checklist.",
         _extent(
             "Nothing that was needed is there.",
             "A little is there; most is missing.",
@@ -79,7 +80,8 @@ BUILTIN = (
     ),
     _builtin(
         "Faithfulness",
-        "How much of the answer do the passages support? A claim that is true, but not in them, is unsupported.",
+        "How much of the answer do the passages support? "
+        "A claim that is true, but not in them, is unsupported.",
         _share(
             "No claim is supported.",
             "A few claims are supported.",
@@ -151,7 +153,8 @@ BUILTIN = (
     ),
     _builtin(
         "Citation precision",
-        "Does each cited passage back the words that cite it? Bedrock scores every citation and takes the mean.",
+        "Does each cited passage back the words that cite it? "
+        "Bedrock scores every citation and takes the mean.",
         _scale(
             {"Wrongly cited": "A cited passage does not back its claim.", "Rightly cited": "Each one does."}
         ),
@@ -241,6 +244,14 @@ PREFERENCE_WITH_STRENGTH = PREFERENCE.changed(
     name="Preference with strength", scale=preference_scale(strength=True)
 )
 
+BLANKS = {
+    "Your own: pass or fail": Criterion(name="New check", scale=PASS_FAIL),
+    "Your own: a scale of 1 to 5": Criterion(name="New scale", scale=Scale.of(range(1, 6), pass_from=4)),
+    "Your own: unordered labels": Criterion(
+        name="New labels",
+        scale=Scale(kind="labels", levels=(Level(value=1, label="First"), Level(value=2, label="Second"))),
+    ),
+}
 TEMPLATES = {each.name: each for each in (ACCEPTABLE, *BUILTIN, PREFERENCE, PREFERENCE_WITH_STRENGTH)}
 STARTER = Rubric(name="Starter rubric", criteria=(ACCEPTABLE, PREFERENCE))
 """Lets a newcomer rate before they have written anything."""

@@ -16,15 +16,22 @@ _MAX_DIFF_WORDS = 1_500  # comparing is quadratic
 
 
 def item_html(item: Item, evidence: Collection[Evidence] = EVIDENCE) -> str:
-    """One answer beside its sources, or a pair side by side. An answer is headed by its system, if it has one."""
+    """One answer beside its sources, or a pair side by side.
+
+    An answer is headed by its system, if it has one.
+    """
     texts = [cited_text(r) if "citations" in evidence else r.text or "" for r in item.responses]
     reference = _reference(item) if "reference" in evidence else ""
+    if not item.responses:
+        return f'<div class="item">{_question(item)}{reference}</div>'
     if len(item.responses) == 1:
         [response] = item.responses
         answer = _answer("Answer", response, texts[0], escape(texts[0]), evidence)
-        return f'<div class="item sides scope"><div>{_question(item)}{answer}{reference}</div>{_passages(response, evidence)}</div>'
+        main = _question(item) + answer + reference
+        return f'<div class="item sides scope"><div>{main}</div>{_passages(response, evidence)}</div>'
     sides = "".join(
-        f'<div class="scope">{_answer(title, response, text, typed, evidence)}{_passages(response, evidence)}</div>'
+        '<div class="scope">'
+        f"{_answer(title, response, text, typed, evidence)}{_passages(response, evidence)}</div>"
         for title, response, text, typed in zip(
             ("Left answer", "Right answer"), item.responses, texts, _differences(*texts), strict=True
         )
@@ -91,7 +98,8 @@ def _differences(left: str, right: str) -> tuple[str, str]:
     words = re.findall(r"\S+\s*|\s+", left), re.findall(r"\S+\s*|\s+", right)
     if max(map(len, words)) > _MAX_DIFF_WORDS:
         return escape(left), escape(right)
-    matcher = SequenceMatcher(None, *([word.strip() for word in side] for side in words), autojunk=False)
+    bare = [[word.strip() for word in side] for side in words]
+    matcher = SequenceMatcher(None, bare[0], bare[1], autojunk=False)
     if matcher.quick_ratio() < _NEAR_IDENTICAL or matcher.ratio() < _NEAR_IDENTICAL:
         return escape(left), escape(right)
     marked = ["", ""]

@@ -23,7 +23,10 @@ def _text(_: object, tokens: Sequence[Token], index: int, __: object, env: dict[
         number = int(mark.group(1))
         if not 1 <= number <= env["passages"]:
             return mark.group()
-        return f'<button type="button" class="cite" data-passage="{number}" title="Passage {number}">{mark.group()}</button>'
+        return (
+            f'<button type="button" class="cite" data-passage="{number}" title="Passage {number}">'
+            f"{mark.group()}</button>"
+        )
 
     return _MARK.sub(link, escape(tokens[index].content))
 

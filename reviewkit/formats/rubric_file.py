@@ -4,6 +4,8 @@ import yaml
 
 from reviewkit.domain.errors import ReviewkitError
 from reviewkit.domain.rubric import Rubric
+from reviewkit.formats.batch import File
+from reviewkit.formats.containers import _decode
 
 MAX_BYTES = 1_000_000
 
@@ -11,7 +13,7 @@ MAX_BYTES = 1_000_000
 class _Loader(yaml.BaseLoader):
     """Reads every value as text, so that the labels Yes, No and 007 stay as typed."""
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[object, object]:  # type: ignore[override]
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[object, object]:
         mapping = super().construct_mapping(node, deep)
         if len(mapping) < len(node.value):
             raise yaml.MarkedYAMLError(problem="a key is given twice", problem_mark=node.start_mark)
@@ -21,11 +23,11 @@ class _Loader(yaml.BaseLoader):
         return {key: value for key, value in mapping.items() if key not in empty}
 
 
-def read_rubric(data: bytes) -> Rubric:
-    if len(data) > MAX_BYTES:
+def read_rubric(file: File) -> Rubric:
+    if len(file.data) > MAX_BYTES:
         raise ReviewkitError(f"A rubric file holds at most {MAX_BYTES:,} bytes.")
     try:
-        content = yaml.load(decode(data), _Loader)
+        content = yaml.load(_decode(file, None), _Loader)
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}: {getattr(error, 'problem', '')}" if mark else ""

@@ -31,6 +31,12 @@ class Contents:
     human_ratings: int
     judge_ratings: int
 
+    def __str__(self) -> str:
+        return (
+            f"{self.items:,} questions, {self.answers:,} answers, {self.human_ratings:,} ratings by people "
+            f"and {self.judge_ratings:,} by judges"
+        )
+
 
 @needs(Permission.READ)
 def list_datasets(ctx: Context) -> list[Dataset]:

@@ -114,7 +114,8 @@ def load_rated_samples(
 def load_ratings(
     conn: Connection, selection: Selection, *, notes: bool = False, subject_ids: Sequence[int] | None = None
 ) -> pd.DataFrame:
-    """As `ratings`, sealed samples included: what comes from those may leave the services only in aggregate."""
+    """As `ratings`, sealed samples included: what comes from those may leave the services only in
+    aggregate."""
     measure, mode = selection.measure, selection.measure.criterion.mode
     query = select(t.criterion.c.id, t.criterion.c.wording).filter_by(measure_id=measure.id)
     wordings = {criterion_id: wording for criterion_id, wording in conn.execute(query)}
@@ -211,4 +212,4 @@ def _subjects(conn: Connection, selection: Selection) -> pd.DataFrame:
     if selection.where:
         field, value = selection.where
         subjects = subjects[catalogue.field(field).reindex(subjects.index) == value]
-    return subjects.filter(VERDICT_COLUMNS + ("system",))
+    return subjects.filter([*VERDICT_COLUMNS, "system"])

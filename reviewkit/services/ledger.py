@@ -4,7 +4,6 @@ Each function takes a row per rating with subject_id, criterion_id, outcome, val
 rating equal to the current one is passed over, and any other becomes the next revision.
 """
 
-
 import pandas as pd
 from sqlalchemy import Connection, select
 

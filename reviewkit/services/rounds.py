@@ -68,9 +68,14 @@ def find(ctx: Context, dataset_id: int, name: str) -> Round:
 
 
 @needs(Permission.EDIT)
-def start(ctx: Context, dataset_id: int, sample: Design | int, plan: Plan) -> Round:
-    """Start a round on a new sample, or on the earlier sample with this id."""
+def start(ctx: Context, dataset_id: int, sample: Design | int, plan: Plan, *, seal: int = 0) -> Round:
+    """Start a round on a new sample, or on the earlier sample with this id.
+
+    With `seal`, that many subjects are first set aside as a sealed sample for sign-off.
+    """
     with ctx.db.write() as conn:
+        if seal and isinstance(sample, Design):
+            draw_sample(conn, ctx, dataset_id, sample.changed(size=seal, sealed=True))
         sample_id = sample if isinstance(sample, int) else draw_sample(conn, ctx, dataset_id, sample).id
         return start_round(conn, ctx, sample_id, plan)
 
@@ -150,7 +155,10 @@ def assign(conn: Connection, round_id: int, subject_ids: Sequence[int], plan: Pl
         }
     )
     shown = np.full(len(rows), "AB")
-    if conn.scalar(select(t.sample.c.mode).join(t.review_round).filter_by(id=round_id)) == "pair":
+    if (
+        conn.scalar(select(t.sample.c.mode).join(t.review_round).where(t.review_round.c.id == round_id))
+        == "pair"
+    ):
         rng = np.random.default_rng([round_id, last])
         for own in rows.groupby("person_id").indices.values():
             shown[own] = balanced_orders(len(own), rng)

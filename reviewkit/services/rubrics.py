@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import count
 from typing import Literal
 
 from sqlalchemy import ColumnElement, Connection, delete, select, update
@@ -100,11 +101,7 @@ def publish(ctx: Context, draft: RubricVersion, clarified: Collection[str] = ())
 def starter(ctx: Context) -> RubricVersion:
     """The ready-made rubric, which is published on first use."""
     with ctx.db.write() as conn:
-        own = t.rubric_version.c
-        if published := load_versions(conn, own.name == STARTER.name, own.published_at.is_not(None)):
-            return published[0]
-        draft = latest_version(conn, STARTER.name)
-        return freeze(conn, ctx, draft.id if draft else write_draft(conn, ctx, STARTER, None))
+        return ensure_published(conn, ctx, STARTER)
 
 
 def changes(rubric: Rubric, earlier: Rubric | None) -> dict[str, Change]:
@@ -167,6 +164,21 @@ def latest_version(conn: Connection, name: str, *, lock: bool = False) -> Rubric
             .with_for_update(key_share=True)
         )
     return next(iter(load_versions(conn, t.rubric_version.c.name == name)), None)
+
+
+def ensure_published(conn: Connection, ctx: Context, rubric: Rubric) -> RubricVersion:
+    """A published version with exactly this content.
+
+    If people have edited its namesake, it takes a new name.
+    """
+    for attempt in count(1):
+        named = rubric.changed(name=rubric.name if attempt == 1 else f"{rubric.name} ({attempt})")
+        versions = load_versions(conn, t.rubric_version.c.name == named.name)
+        if not versions:
+            break
+        if same := [version for version in versions if version.published_at and version.rubric == named]:
+            return same[0]
+    return freeze(conn, ctx, write_draft(conn, ctx, named, None))
 
 
 def write_draft(conn: Connection, ctx: Context, rubric: Rubric, latest: RubricVersion | None) -> int:

@@ -10,11 +10,13 @@ from sqlalchemy import ColumnElement, Connection, exists, func, select
 from reviewkit.db import tables as t
 from reviewkit.db.bulk import insert_frame, read_frame
 from reviewkit.domain.errors import Conflict, NotFound, ReviewkitError
+from reviewkit.domain.judge import judge_label
 from reviewkit.domain.permissions import Permission
 from reviewkit.domain.rubric import Mode
 from reviewkit.domain.samples import Design, JudgeScore
 from reviewkit.services.catalogue import Catalogue, load_catalogue
 from reviewkit.services.context import Context, add, audit, fetch, needs
+from reviewkit.services.rubrics import load_version
 from reviewkit.services.subjects import ensure_subjects
 from reviewkit.stats import sampling
 
@@ -49,6 +51,24 @@ def find(ctx: Context, dataset_id: int, name: str) -> Sample:
             f"This dataset has no sample called “{name}”. Samples: {', '.join(samples) or 'none yet'}."
         )
     return samples[name]
+
+
+@needs(Permission.READ)
+def judge_scores(ctx: Context, dataset_id: int, mode: Mode) -> dict[str, JudgeScore]:
+    """The scores that a sample can be stratified by, named `JUDGE: CRITERION`."""
+    query = select(*t.judge_version.c["id", "name", "number"], t.run.c.rubric_version_id)
+    query = query.select_from(t.sample.join(t.run).join(t.judge_version))
+    query = query.where(
+        t.sample.c.dataset_id == dataset_id, t.sample.c.mode == mode, t.run.c.purpose == "judge"
+    )
+    with ctx.db.read() as conn:
+        return {
+            f"{judge_label(row.name, row.number)}: {each.criterion.name}": JudgeScore(
+                judge_version_id=row.id, criterion_id=each.id
+            )
+            for row in conn.execute(query.order_by(t.run.c.id)).all()
+            for each in load_version(conn, row.rubric_version_id).criteria_for(mode)
+        }
 
 
 @needs(Permission.EDIT)
@@ -119,7 +139,8 @@ def refuse_sealed_groups(conn: Connection, dataset_id: int, subject_ids: Sequenc
     groups = load_catalogue(conn, dataset_id).groups(subject_ids)
     if shared := int(groups.isin(groups_in_use(conn, dataset_id, sealed=True)).sum()):
         raise ReviewkitError(
-            f"{shared:,} of these items share a question with a sealed sample, so people cannot rate them in the "
+            f"{shared:,} of these items share a question with a sealed sample, so people cannot rate them "
+            "in the "
             "open. Leave them out, or unseal that sample."
         )
 

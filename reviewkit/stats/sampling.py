@@ -17,7 +17,7 @@ def draw(strata: "pd.Series[str]", size: int, seed: int, *, equal: bool = False)
     rng = np.random.default_rng(seed)
     shuffled = strata.sort_index().astype(str).sample(frac=1, random_state=rng)
     sizes = shuffled.value_counts().sort_index()
-    wanted = pd.Series(allocate(sizes.to_numpy(), size, equal=equal), index=sizes.index)
+    wanted = pd.Series(allocate(np.asarray(sizes), size, equal=equal).tolist(), index=sizes.index)
     chosen = shuffled[shuffled.groupby(shuffled).cumcount() < shuffled.map(wanted)]
     members = pd.DataFrame({"stratum": chosen, "inclusion_probability": chosen.map(wanted / sizes)})
     return members.sample(frac=1, random_state=rng)
@@ -29,7 +29,8 @@ def allocate(sizes: NDArray[np.int64], total: int, *, equal: bool) -> NDArray[np
     counts = np.minimum(sizes, min(_LEAST_PER_STRATUM, total))
     if counts.sum() > total:
         raise ReviewkitError(
-            f"With {len(sizes)} strata the sample needs at least {np.minimum(sizes, _LEAST_PER_STRATUM).sum()} "
+            f"With {len(sizes)} strata the sample needs at least "
+            f"{np.minimum(sizes, _LEAST_PER_STRATUM).sum()} "
             "items. Draw more, or stratify by a field with fewer values."
         )
     # Each further place goes to the stratum that is furthest below its share (Sainte-Laguë's rule).

@@ -50,7 +50,7 @@ def page(name: str, *, default: bool = False) -> st.Page:
 
 def link(name: str, label: str, **selection: str) -> None:
     """A link to another page, shown only to those who may open it."""
-    if context().may(SCREENS[name].permission):
+    if context().may(SCREENS[name].permission) and (FOLDER / f"{name}.py").exists():
         st.page_link(
             FOLDER / f"{name}.py", label=label, icon=":material/arrow_forward:", query_params=selection
         )
@@ -61,7 +61,7 @@ def go(name: str, **selection: str) -> None:
 
 
 def run() -> None:
-    st.set_page_config(layout="wide")
+    st.set_page_config(layout="wide", initial_sidebar_state=200)
     st.html(Path(__file__).with_name("item.css"))
     st.html(Path(__file__).with_name("page.css"))
     with attempt():

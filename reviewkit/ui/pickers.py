@@ -1,4 +1,7 @@
-"""Choosing what a page is about. With nothing to choose from, a picker names the next step and ends the page."""
+"""Choosing what a page is about.
+
+With nothing to choose from, a picker names the next step and ends the page.
+"""
 
 from typing import NoReturn
 
@@ -18,7 +21,7 @@ EVERYTHING = "Everything"
 
 def next_step(message: str, page: str, label: str, **selection: str) -> NoReturn:
     """An empty state."""
-    with st._main.container(border=True):
+    with st.container(border=True, width="stretch"):
         st.markdown(plain(message))
         link(page, label, **selection)
     st.stop()

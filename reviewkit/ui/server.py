@@ -12,7 +12,10 @@ from starlette.websockets import WebSocketClose
 LOOPBACK = {"127.0.0.1", "::1", "localhost"}
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip", "via")
 # A second line of defence: should users' text ever reach Markdown, the browser still fetches nothing.
-_POLICY = "img-src 'self' data: blob:; media-src 'self' blob:; frame-src 'self'; font-src 'self' data:; connect-src 'self'; frame-ancestors 'self'"
+_POLICY = (
+    "img-src 'self' data: blob:; media-src 'self' blob:; frame-src 'self'; font-src 'self' data:; "
+    "connect-src 'self'; frame-ancestors 'self'"
+)
 
 
 def is_local(scope: Scope) -> bool:

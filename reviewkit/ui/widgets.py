@@ -16,6 +16,7 @@ from reviewkit.domain.errors import ReviewkitError
 from reviewkit.domain.figures import Figure
 
 if TYPE_CHECKING:
+    import altair as alt
     import pandas as pd
 
 T = TypeVar("T")
@@ -105,6 +106,16 @@ def switch(options: Sequence[str], key: str = "view") -> str:
     return name
 
 
+def linked_chart(chart: "alt.LayerChart", key: str, prefix: str = "") -> None:
+    """An interval chart on which a click makes the row's name, after `prefix`, the choice called `key`."""
+
+    def follow() -> None:
+        for row in st.session_state[f"chart-{key}"].selection["row"]:
+            st.query_params[key] = prefix + row["name"]
+
+    st.altair_chart(chart, key=f"chart-{key}", on_select=follow)
+
+
 def page_of(values: Sequence[T], key: str, size: int = 10) -> Sequence[T]:
     """One page of a long list, under its pager."""
     pages = -(-len(values) // size)
@@ -116,7 +127,7 @@ def _remembered(key: str, names: Sequence[str], *, across_pages: bool = True) ->
     # Streamlit's own binding drops a default from the URL, and today's default is not tomorrow's.
     memory = st.session_state.setdefault("choices", {}) if across_pages else {}
     wanted = st.query_params.get(key, memory.get(key))
-    name = memory[key] = st.session_state[f"choose-{key}"] = wanted if wanted in names else names[0]
+    name = memory[key] = st.session_state[f"choose-{key}"] = str(wanted) if wanted in names else names[0]
     if st.query_params.get(key) != name:
         st.query_params[key] = name
     return name

@@ -1,22 +1,21 @@
 """Storing what a file holds. An import is all or nothing, and repeating it changes nothing."""
 
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
 from reviewkit.db import tables as t
 from reviewkit.domain.errors import ReviewkitError
 from reviewkit.domain.permissions import Permission
-from reviewkit.domain.scale import Scale
-from reviewkit.formats.batch import Batch
+from reviewkit.formats.batch import Batch, ReadOptions
 from reviewkit.services.context import Context, add, audit, needs
 from reviewkit.services.imports.criteria import criteria_on_offer
 from reviewkit.services.imports.items import store_items
 from reviewkit.services.imports.ratings import store_ratings
 from reviewkit.services.imports.target import Target
 
-__all__ = ["Imported", "Target", "known_scales", "store"]
+__all__ = ["Imported", "Target", "ensure_dataset", "store", "with_known_scales"]
 
 MAX_NAME = 200
 
@@ -41,10 +40,11 @@ class Imported:
 
 
 @needs(Permission.EDIT)
-def known_scales(ctx: Context, target: Target) -> dict[str, Scale]:
-    """The scales through which a file bound for this target should be read."""
+def with_known_scales(ctx: Context, options: ReadOptions, target: Target) -> ReadOptions:
+    """Options that read scores through the scales that the target already has, unless the user gave one."""
     with ctx.db.read() as conn:
-        return {each.criterion.name: each.criterion.scale for each in criteria_on_offer(conn, target)}
+        known = {each.criterion.name: each.criterion.scale for each in criteria_on_offer(conn, target)}
+    return options if options.scale else replace(options, scales={**known, **options.scales})
 
 
 @needs(Permission.EDIT)
@@ -54,10 +54,7 @@ def store(ctx: Context, batch: Batch, target: Target) -> Imported:
     if not 0 < len(target.name) <= MAX_NAME:
         raise ReviewkitError(f"Give the dataset a name of up to {MAX_NAME} characters.")
     with ctx.db.write() as conn:
-        existing = select(t.dataset.c.id).filter_by(name=target.name).with_for_update(key_share=True)
-        dataset_id = conn.scalar(existing) or add(
-            conn, t.dataset, name=target.name, content_tag=uuid.uuid4().hex
-        )
+        dataset_id = ensure_dataset(conn, target.name)
         items, answers = store_items(conn, dataset_id, batch.items)
         ratings = store_ratings(conn, ctx, dataset_id, batch, target)
         if items or answers or ratings:
@@ -73,3 +70,9 @@ def store(ctx: Context, batch: Batch, target: Target) -> Imported:
                 ratings=ratings,
             )
     return Imported(dataset_id, items, answers, ratings)
+
+
+def ensure_dataset(conn: Connection, name: str) -> int:
+    """Its id, locked against other imports."""
+    existing = select(t.dataset.c.id).filter_by(name=name).with_for_update(key_share=True)
+    return conn.scalar(existing) or add(conn, t.dataset, name=name, content_tag=uuid.uuid4().hex)

@@ -30,8 +30,11 @@ def criteria_on_offer(conn: Connection, target: Target) -> tuple[PublishedCriter
 def place_metrics(
     conn: Connection, ctx: Context, dataset_id: int, target: Target, scales: dict[str, Scale], mode: Mode
 ) -> dict[str, Placed]:
-    """Each metric's criterion: in the chosen rubric; else one of the dataset's own, if name and levels are the
-    same, as in our exports; else in a rubric that the dataset's imports keep for themselves."""
+    """Each metric's criterion in the chosen rubric.
+
+    Without one, it is the dataset's own criterion of the same name and levels, as in our exports; failing
+    that, a criterion in a rubric that the dataset's imports keep for themselves.
+    """
     placed: dict[str, Placed] = {}
     if target.rubric_version_id:
         version = load_version(conn, target.rubric_version_id)

@@ -1,4 +1,7 @@
-"""Adding questions and answers. What is stored can be completed, but never changed: people may have rated it."""
+"""Adding questions and answers.
+
+What is stored can be completed, but never changed: people may have rated it.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -52,7 +55,10 @@ def _store_questions(
             continue
         old = to_item(stored[item.id])
         if differs := _contradiction(old, item):
-            message = f"Item “{item.id}” is already in the dataset with {differs}. Give it a new id, or use a new dataset."
+            message = (
+                f"Item “{item.id}” is already in the dataset with {differs}. "
+                "Give it a new id, or use a new dataset."
+            )
             problems.append(Problem(message))
         if (merged := _merged(old, item)) != old:
             completed.append({"id": stored[item.id].id, **_item_row(merged)})

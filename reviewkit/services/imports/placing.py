@@ -33,7 +33,8 @@ def place_verdicts(conn: Connection, dataset_id: int, verdicts: pd.DataFrame) ->
     b = rated["system_b"].mask(rated["system_b"] == "", rated["item_id"].map(systems["last"]))
     _refuse(
         rated[a.isna() | b.isna() | (a == b)],
-        "does not have exactly two answers. Name the pair's two systems in columns “system_a” and “system_b”.",
+        "does not have exactly two answers. "
+        "Name the pair's two systems in columns “system_a” and “system_b”.",
     )
     turned = a > b
     first, second = (

@@ -41,7 +41,7 @@ def store_ratings(conn: Connection, ctx: Context, dataset_id: int, batch: Batch,
             rows = table[versions == version_id]
             count += _store_people(conn, ctx, sample_id, version_id, rows[rows["kind"] == "human"])
             for judge, scores in rows[rows["kind"] == "judge"].groupby("rater"):
-                run_id = _run(conn, ctx, sample_id, version_id, str(judge))
+                run_id = imported_run(conn, ctx, sample_id, version_id, str(judge))
                 count += (ledger.store_verdicts if mode == "pair" else ledger.store_scores)(
                     conn, run_id, scores
                 )
@@ -125,7 +125,8 @@ def _store_people(conn: Connection, ctx: Context, sample_id: int, version_id: in
     return ledger.store_reviews(conn, round_id, rows.assign(person_id=person_id, purpose=purpose))
 
 
-def _run(conn: Connection, ctx: Context, sample_id: int, version_id: int, judge: str) -> int:
+def imported_run(conn: Connection, ctx: Context, sample_id: int, version_id: int, judge: str) -> int:
+    """The run that holds the scores of a judge that ran elsewhere."""
     versions = t.judge_version.c
     if conn.scalar(select(versions.id).where(versions.name == judge, versions.kind != "imported")):
         judge += " (imported)"

@@ -1,4 +1,7 @@
-"""The rating card. Its script shows prefetched items at once, and resends each key press until it is saved."""
+"""The rating card.
+
+Its script shows prefetched items at once, and resends each key press until it is saved.
+"""
 
 from pathlib import Path
 from typing import Any

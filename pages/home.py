@@ -1,0 +1,67 @@
+import streamlit as st
+
+from reviewkit import demo
+from reviewkit.domain.permissions import Permission
+from reviewkit.services import datasets, overview, reviews
+from reviewkit.ui.navigation import go, link
+from reviewkit.ui.pickers import pick_dataset
+from reviewkit.ui.session import context
+from reviewkit.ui.widgets import announce, heading, plain
+
+ctx = context()
+heading(
+    "Can this judge stand in for your experts?",
+    "Experts rate a sample, a judge scores the same answers, and reviewkit tells you how far the two agree.",
+)
+
+
+def offer_demo() -> None:
+    if st.button("Load the demo", icon=":material/science:"):
+        with st.spinner("Loading the demo…"):
+            demo.load(ctx)
+        announce("The demo is loaded. Its policy is invented, and its reviewers and judges are simulated.")
+        go("home", dataset=demo.DATASET)
+
+
+if not datasets.list_datasets(ctx):
+    if not ctx.may(Permission.EDIT):
+        st.info("Nothing is here yet. A lead starts by importing answers.")
+        st.stop()
+    own, ready = st.columns(2, border=True)
+    with own:
+        st.subheader("Start with your own answers", anchor=False)
+        st.write("Bring a spreadsheet, a JSONL file or another tool's export, with or without ratings.")
+        if st.button("Import your answers", type="primary", icon=":material/upload:"):
+            go("datasets")
+    with ready:
+        st.subheader("Or look round first", anchor=False)
+        st.write(
+            "An insurance assistant's answers, with simulated reviewers and judges. No account is needed."
+        )
+        offer_demo()
+    st.stop()
+
+with st.container(width=420):
+    dataset = pick_dataset(ctx)
+steps = overview.steps(ctx, dataset.id)
+queue = next((q for q in reviews.queues(ctx) if q.done < q.total), None) if ctx.may(Permission.RATE) else None
+
+with st.container(border=True):
+    st.subheader("Next step", anchor=False)
+    if queue:
+        st.write(plain(f"{queue.total - queue.done:,} items are waiting for you in “{queue.name}”."))
+        if st.button("Rate them", type="primary"):
+            go("rate", queue=queue.name)
+    else:
+        step = next(step for step in steps if not step.done)
+        if st.button(step.action, type="primary"):
+            go(step.page, dataset=dataset.name)
+
+for step, column in zip(steps, st.columns(len(steps), border=True), strict=True):
+    with column:
+        st.markdown(f"**{':material/check_circle:' if step.done else ':material/circle:'} {step.title}**")
+        st.caption(step.status)
+        link(step.page, step.action, dataset=dataset.name)
+
+if ctx.may(Permission.EDIT) and all(each.name != demo.DATASET for each in datasets.list_datasets(ctx)):
+    offer_demo()

@@ -1,0 +1,98 @@
+"""`reviewkit round`."""
+
+from typing import Annotated
+
+import typer
+
+from reviewkit.cli.output import AsJson, print_json, print_rows, say
+from reviewkit.cli.workspace import DatasetName, context
+
+app = typer.Typer(help="Draw samples, give them to reviewers and follow their progress.")
+
+RoundName = Annotated[str, typer.Argument(metavar="ROUND", help="The round's name.")]
+
+
+@app.command()
+def start(
+    dataset: DatasetName,
+    rubric: Annotated[str | None, typer.Option(metavar="NAME", help="By default the starter rubric.")] = None,
+    reviewer: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Repeatable. By default you.")
+    ] = None,
+    ratings_per_item: int = 1,
+    size: Annotated[int, typer.Option(min=1, help="How many items to draw.")] = 100,
+    everything: Annotated[bool, typer.Option("--all", help="Take every item.")] = False,
+    stratify_by: Annotated[
+        str | None, typer.Option(metavar="FIELD", help="A metadata field, or 'JUDGE: CRITERION'.")
+    ] = None,
+    equal_strata: Annotated[bool, typer.Option("--equal-strata", help="As many from each stratum.")] = False,
+    seed: int = 1,
+    system: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only these systems. Repeatable.")
+    ] = None,
+    pairs: Annotated[bool, typer.Option("--pairs", help="Rate pairs of answers side by side.")] = False,
+    seal: Annotated[int, typer.Option(min=0, help="First set aside this many items for sign-off.")] = 0,
+    sample: Annotated[
+        str | None, typer.Option(metavar="NAME", help="An earlier sample, instead of a new draw.")
+    ] = None,
+    name: str = "",
+    as_json: AsJson = False,
+) -> None:
+    """Draw a sample and assign it."""
+    from reviewkit.domain.samples import Design
+    from reviewkit.services import datasets, people, rounds, rubrics, samples
+
+    ctx = context()
+    dataset_id = datasets.find(ctx, dataset).id
+    design = Design(mode="pair" if pairs else "single").changed(
+        size=None if everything else size, seed=seed, systems=system or (), equal_strata=equal_strata
+    )
+    if stratify_by:
+        design = design.changed(
+            stratify_by=samples.judge_scores(ctx, dataset_id, design.mode).get(stratify_by, stratify_by)
+        )
+    drawn = samples.find(ctx, dataset_id, sample).id if sample else design
+    reviewers = [people.find_reviewer(ctx, each).id for each in reviewer] if reviewer else [ctx.person_id]
+    version = rubrics.find(ctx, rubric) if rubric else rubrics.starter(ctx)
+    started = rounds.start(
+        ctx, dataset_id, drawn, rounds.Plan(version.id, reviewers, ratings_per_item, name), seal=seal
+    )
+    if as_json:
+        print_json({"name": started.name, "sample": started.sample, "assigned": started.assigned})
+    else:
+        say(f"Started “{started.name}” on “{started.sample}”, with {started.assigned:,} items to rate.")
+
+
+@app.command("list")
+def list_rounds(dataset: DatasetName, as_json: AsJson = False) -> None:
+    """Each round's progress."""
+    from reviewkit.services import datasets, rounds
+
+    ctx = context()
+    found = rounds.list_rounds(ctx, datasets.find(ctx, dataset).id)
+    shown = ("name", "sample", "sealed", "closed", "assigned", "done")
+    print_rows([{key: getattr(each, key) for key in shown} for each in found], as_json)
+
+
+@app.command()
+def progress(name: RoundName, dataset: DatasetName, as_json: AsJson = False) -> None:
+    """Each reviewer's progress."""
+    from reviewkit.services import datasets, rounds
+
+    ctx = context()
+    found = rounds.find(ctx, datasets.find(ctx, dataset).id, name)
+    print_rows(rounds.progress(ctx, found.id).to_dict("records"), as_json)
+
+
+@app.command()
+def close(
+    name: RoundName,
+    dataset: DatasetName,
+    reopen: Annotated[bool, typer.Option("--reopen", help="Undo it.")] = False,
+) -> None:
+    """Take a round out of the reviewers' queues. Its ratings still count."""
+    from reviewkit.services import datasets, rounds
+
+    ctx = context()
+    rounds.set_closed(ctx, rounds.find(ctx, datasets.find(ctx, dataset).id, name).id, not reopen)
+    say(f"{'Reopened' if reopen else 'Closed'} “{name}”.")

@@ -1,0 +1,128 @@
+"""`reviewkit rubric`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reviewkit.cli.output import AsJson, print_json, print_rows, say, write_file
+from reviewkit.cli.workspace import context
+from reviewkit.domain.errors import NotFound
+
+app = typer.Typer(help="Write, publish and version rubrics.")
+
+Name = Annotated[str, typer.Argument(help="The rubric's name.")]
+Clarifies = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="CRITERION", help="Its new wording only clarifies it, so people's ratings are kept."
+    ),
+]
+
+
+@app.command("list")
+def list_rubrics(as_json: AsJson = False) -> None:
+    """Every version of every rubric."""
+    from reviewkit.services import rubrics
+
+    rows = [
+        {
+            "name": v.rubric.name,
+            "version": v.number,
+            "published": bool(v.published_at),
+            "criteria": [c.name for c in v.rubric.criteria],
+        }
+        for v in rubrics.list_versions(context())
+    ]
+    print_rows(rows, as_json)
+
+
+@app.command()
+def templates(as_json: AsJson = False) -> None:
+    """The ready-made criteria."""
+    from reviewkit.domain.templates import TEMPLATES
+
+    rows = [
+        {
+            "name": name,
+            "levels": [level.label for level in each.scale.levels],
+            "higher_is_better": each.scale.higher_is_better,
+            "builtin": each.builtin,
+        }
+        for name, each in TEMPLATES.items()
+    ]
+    print_rows(rows, as_json)
+
+
+@app.command()
+def new(
+    name: Name,
+    template: Annotated[list[str], typer.Option(metavar="NAME", help="A ready-made criterion. Repeatable.")],
+) -> None:
+    """Start a draft from ready-made criteria."""
+    from reviewkit.domain.rubric import Rubric
+    from reviewkit.domain.templates import TEMPLATES
+    from reviewkit.services import rubrics
+
+    known = {key.casefold(): each for each in TEMPLATES.values() for key in (each.name, each.builtin) if key}
+    if unknown := [each for each in template if each.casefold() not in known]:
+        raise NotFound(f"There is no template “{unknown[0]}”. Templates: {', '.join(TEMPLATES)}.")
+    rubric = Rubric.parse({"name": name, "criteria": [known[each.casefold()] for each in template]})
+    say(f"Saved {rubrics.save_draft(context(), rubric).label}.")
+
+
+@app.command()
+def load(
+    file: Annotated[Path, typer.Argument(help="A YAML or JSON rubric file.")],
+    and_publish: Annotated[bool, typer.Option("--publish", help="Publish it too.")] = False,
+    clarifies: Clarifies = None,
+) -> None:
+    """Make a file the draft of the rubric that it names."""
+    from reviewkit.formats.batch import File
+    from reviewkit.formats.rubric_file import read_rubric
+    from reviewkit.services import rubrics
+
+    ctx, rubric = context(), read_rubric(File.open(file))
+    latest = next((v for v in rubrics.list_versions(ctx) if v.rubric.name == rubric.name), None)
+    version = (
+        latest if latest and latest.rubric == rubric else rubrics.save_draft(ctx, rubric, based_on=latest)
+    )
+    if and_publish and not version.published_at:
+        version = rubrics.publish(ctx, version, clarifies or ())
+    say(f"The file is now {version.label}.")
+
+
+@app.command()
+def publish(name: Name, clarifies: Clarifies = None) -> None:
+    """Freeze the draft, so that rounds and judges can use it."""
+    from reviewkit.services import rubrics
+
+    ctx = context()
+    draft = next(
+        (v for v in rubrics.list_versions(ctx) if v.rubric.name == name and not v.published_at), None
+    )
+    if draft is None:
+        raise NotFound(f"No rubric called “{name}” has a draft.")
+    say(f"Published {rubrics.publish(ctx, draft, clarifies or ()).label}.")
+
+
+@app.command()
+def show(
+    name: Name,
+    version: Annotated[int | None, typer.Option(help="By default the newest, draft or not.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Save it to a file.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print a rubric as a file that `load` reads."""
+    from reviewkit.formats.rubric_file import write_rubric
+    from reviewkit.services import rubrics
+
+    ctx = context()
+    newest = next((v.number for v in rubrics.list_versions(ctx) if v.rubric.name == name), None)
+    rubric = rubrics.find(ctx, name, version or newest).rubric
+    if out:
+        write_file(out, write_rubric(rubric))
+    elif as_json:
+        print_json(rubric)
+    else:
+        say(write_rubric(rubric).decode())

@@ -1,0 +1,20 @@
+"""A workspace to explore. The policy is invented, and every reviewer and judge in it is simulated."""
+
+from sqlalchemy import select
+
+from reviewkit.db import tables as t
+from reviewkit.demo import loop
+from reviewkit.demo.loop import DATASET
+from reviewkit.domain.permissions import Permission
+from reviewkit.services.context import Context, audit, needs
+
+
+@needs(Permission.EDIT)
+def load(ctx: Context) -> bool:
+    """Add the demo, whole or not at all. Returns False if it is there already."""
+    with ctx.db.write() as conn:
+        if conn.scalar(select(t.dataset.c.id).filter_by(name=DATASET)):
+            return False
+        loop.build(conn, ctx)
+        audit(conn, ctx, "demo.load", DATASET)
+    return True

@@ -1,0 +1,203 @@
+"""Importing files: a preview with guesses that the user can correct, then one button."""
+
+from dataclasses import replace
+from pathlib import PurePath
+
+import streamlit as st
+
+from reviewkit.domain.errors import BadFile
+from reviewkit.formats.batch import NO_JUDGES, ROLES, Batch, File, ReadOptions
+from reviewkit.formats.item_html import item_html
+from reviewkit.formats.read import read
+from reviewkit.services import imports, rubrics
+from reviewkit.services.context import Context
+from reviewkit.ui.navigation import go
+from reviewkit.ui.widgets import announce, attempt, plain
+
+_PREVIEW_ROWS = 8
+_MAX_ROLE_BOXES = 60
+
+
+def upload(ctx: Context) -> None:
+    uploads = st.file_uploader(
+        "Answers, ratings or both",
+        accept_multiple_files=True,
+        help="CSV, TSV, Excel, JSON or JSONL, including Bedrock datasets and exports from Label Studio, "
+        "Argilla, Langfuse, Ragas, DeepEval and promptfoo. Nothing is stored until you press Import.",
+    )
+    if not uploads:
+        st.session_state.pop("batches", None)
+        st.caption(
+            "A file needs a question and an answer in each row, or an item's id and a score. "
+            "Add several files to join them by id."
+        )
+        return
+    files = [File(each.name, each.getvalue()) for each in uploads]
+    key = "-".join(each.file_id for each in uploads)
+    name = st.text_input(
+        "Dataset",
+        PurePath(files[0].name).stem,
+        key=f"name-{key}",
+        width=420,
+        help="Use an existing dataset's name to add to it.",
+    )
+    summary, settings = st.container(), st.container()
+
+    with settings:
+        options = _file_options(_read(files, key, ReadOptions()), key)
+        options = replace(
+            options, columns=_column_roles(_read(files, key, options), f"{key}-{options.sheet}")
+        )
+        target = imports.Target(name)
+        batch = _read(files, key, options)
+        if len(batch.ratings) or len(batch.verdicts) or batch.guessed_kinds or batch.problems:
+            options, target = _rating_options(ctx, batch, options, target, key)
+            batch = _read(files, key, options)
+    with summary:
+        _summarise(batch)
+    if st.button("Import", type="primary", icon=":material/upload:", disabled=bool(batch.problems)):
+        with attempt(), st.spinner("Importing…"):
+            announce(str(imports.store(ctx, batch, target)))
+            del st.session_state["batches"]
+            go("datasets", dataset=target.name, view="Browse")
+    _preview(batch)
+
+
+def _read(files: list[File], key: str, options: ReadOptions) -> Batch:
+    """Each click reruns the page, and a large file takes seconds to read."""
+    batches: dict[str, Batch] = st.session_state.setdefault("batches", {})
+    wanted = f"{key} {options}"
+    if wanted not in batches:
+        with st.spinner("Reading…"):
+            batches[wanted] = read(files, options)
+    batches[wanted] = batches.pop(wanted)
+    if len(batches) > 4:
+        del batches[next(iter(batches))]
+    return batches[wanted]
+
+
+def _file_options(batch: Batch, key: str) -> ReadOptions:
+    workbook = next((source for source in batch.sources if len(source.sheets) > 1), None)
+    if workbook is None:
+        return ReadOptions()
+    guess = workbook.sheets.index(workbook.sheet) if workbook.sheet else None
+    return ReadOptions(sheet=st.selectbox("Sheet", workbook.sheets, guess, key=f"sheet-{key}", width=420))
+
+
+def _column_roles(batch: Batch, key: str) -> dict[str, str]:
+    """The user's corrections to the guessed roles."""
+    guesses = {
+        name: (role, source.examples.get(name, ""))
+        for source in batch.sources
+        for name, role in source.columns.items()
+    }
+    chosen = {}
+    if guesses:
+        with (
+            st.expander("What each column holds", expanded=bool(batch.problems)),
+            st.container(horizontal=True),
+        ):
+            for name, (role, example) in list(guesses.items())[:_MAX_ROLE_BOXES]:
+                chosen[name] = st.selectbox(
+                    plain(name),
+                    list(ROLES),
+                    list(ROLES).index(role),
+                    ROLES.__getitem__,
+                    f"role-{key}-{name}",
+                    plain(example),
+                    width=250,
+                )
+    return {name: role for name, role in chosen.items() if role != guesses[name][0]}
+
+
+def _rating_options(
+    ctx: Context, batch: Batch, options: ReadOptions, target: imports.Target, key: str
+) -> tuple[ReadOptions, imports.Target]:
+    people = {
+        name
+        for table in (batch.ratings, batch.verdicts)
+        for name in table.loc[table["kind"] == "human", "rater"].unique()
+    }
+    versions = {version.label: version.id for version in rubrics.list_versions(ctx) if version.published_at}
+    with st.expander("About the ratings", expanded=True):
+        with st.container(horizontal=True):
+            judges: list[str] = []
+            if batch.guessed_kinds:
+                guess = [name for name, kind in batch.guessed_kinds.items() if kind == "judge"]
+                judges = st.multiselect(
+                    "Which of these are judges?",
+                    list(batch.guessed_kinds),
+                    guess,
+                    key=f"judges-{key}",
+                    placeholder="All are people",
+                ) or [NO_JUDGES]
+            adjudicators = st.multiselect(
+                "Adjudicators",
+                sorted(people),
+                key=f"adjudicators-{key}",
+                placeholder="Nobody",
+                help="An adjudicator settles the items on which reviewers differ, and stays out of their "
+                "own agreement.",
+            )
+            rubric = st.selectbox(
+                "Rated on the rubric", list(versions), None, placeholder="Make one from the file"
+            )
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            scale = st.text_input(
+                "Scale", placeholder="Such as 1-5, or poor,fair,good", disabled=bool(rubric)
+            )
+            pass_from = st.text_input(
+                "Worst level that passes", placeholder="Such as 4", disabled=bool(rubric)
+            )
+            encoding = st.text_input("Encoding", placeholder="If the preview is garbled, such as cp1250")
+        lower_is_better = st.checkbox("Lower scores are better", disabled=bool(rubric))
+        random_sample = st.checkbox(
+            "The rated items were drawn at random",
+            help="Only then can the ratings speak for the whole dataset.",
+        )
+    target = replace(target, rubric_version_id=versions.get(rubric or ""), random_sample=random_sample)
+    options = replace(options, judges=judges, adjudicators=adjudicators, encoding=encoding.strip() or None)
+    if not rubric:
+        options = replace(
+            options,
+            scale=scale.strip() or None,
+            pass_from=pass_from.strip() or None,
+            lower_is_better=lower_is_better,
+        )
+    return imports.with_known_scales(ctx, options, target), target
+
+
+def _summarise(batch: Batch) -> None:
+    if batch.problems:
+        st.error(
+            plain(f"Nothing can be imported until this is put right:\n{BadFile(batch.problems)}"),
+            icon=":material/error:",
+        )
+        return
+    answers = sum(len(item.responses) for item in batch.items)
+    counts = {
+        "questions": len(batch.items),
+        "answers": answers,
+        "ratings": len(batch.ratings),
+        "verdicts on pairs": len(batch.verdicts),
+    }
+    found = ", ".join(f"{count:,} {noun}" for noun, count in counts.items() if count)
+    st.info(plain("\n".join([f"Found {found} ({batch.format}).", *batch.notes])), icon=":material/search:")
+
+
+def _preview(batch: Batch) -> None:
+    if batch.items:
+        st.subheader("The first item", anchor=False)
+        first = batch.items[0]
+        st.container(border=True).html(item_html(replace(first, responses=first.responses[:1])))
+    for title, table in (("The first ratings", batch.ratings), ("The first verdicts", batch.verdicts)):
+        if len(table):
+            st.subheader(title, anchor=False)
+            shown = table.head(_PREVIEW_ROWS).filter(
+                ["item_id", "metric", "rater", "kind", "order", "outcome", "value", "note"]
+            )
+            st.dataframe(
+                shown.astype(dict.fromkeys(shown.select_dtypes("category"), str)),
+                hide_index=True,
+                placeholder="–",
+            )

@@ -1,0 +1,94 @@
+"""Starting a round. The defaults are right for one person with a fresh import."""
+
+import streamlit as st
+
+from reviewkit.domain.rubric import Mode
+from reviewkit.domain.samples import Design, JudgeScore
+from reviewkit.domain.templates import STARTER
+from reviewkit.services import datasets, evidence, people, rounds, rubrics, samples
+from reviewkit.services.context import Context
+from reviewkit.services.datasets import Dataset
+from reviewkit.ui.navigation import go
+from reviewkit.ui.widgets import announce, attempt, choose
+
+_NEW = "A new sample"
+_SIZE = 100
+
+
+def new_round(ctx: Context, dataset: Dataset) -> None:
+    what, who = st.columns(2, border=True)
+    with what:
+        st.subheader("What is rated", anchor=False)
+        systems = datasets.systems(ctx, dataset.id)
+        kinds: dict[str, Mode] = {"Single answers": "single", "Pairs, side by side": "pair"}
+        mode = choose("Kind", kinds, "kind") if len(systems) > 1 else "single"
+        earlier = [sample for sample in samples.list_samples(ctx, dataset.id) if sample.mode == mode]
+        options = {f"{sample.name} ({sample.size:,} items)": sample.id for sample in earlier}
+        chosen = st.selectbox("Sample", [_NEW, *options]) if options else _NEW
+        sample = _design(ctx, dataset, mode, systems) if chosen == _NEW else options[chosen]
+        seal = 0 if chosen != _NEW or any(each.sealed for each in earlier) else _offer_to_seal()
+    with who:
+        st.subheader("Who rates it, and on what", anchor=False)
+        versions = {v.label: v.id for v in rubrics.list_versions(ctx) if v.criteria_for(mode)}
+        rubric = st.selectbox(
+            "Rubric", list(versions) or [STARTER.name], help="Write your own on the Rubrics page."
+        )
+        known = {person.name: person.id for person in people.reviewers(ctx)}
+        me = [name for name, person_id in known.items() if person_id == ctx.person_id]
+        reviewers = [known[name] for name in st.multiselect("Reviewers", list(known), me)]
+        most = max(1, len(reviewers))
+        per_item = st.number_input(
+            "Ratings per item",
+            1,
+            most,
+            min(2, most),
+            help="With two or more, you also learn how well the experts agree with each other.",
+        )
+        name = st.text_input("Name", placeholder="Optional")
+
+    rating_too = ctx.person_id in reviewers
+    if st.button("Start rating" if rating_too else "Start the round", type="primary"):
+        with attempt(), st.spinner("Drawing the sample…"):
+            plan = rounds.Plan(versions.get(rubric) or rubrics.starter(ctx).id, reviewers, per_item, name)
+            started = rounds.start(ctx, dataset.id, sample, plan, seal=seal)
+            if rating_too:
+                go("rate", queue=f"{dataset.name}: {started.name}")
+            announce(f"Started “{started.name}”, with {started.assigned:,} items to rate.")
+            go("rounds", dataset=dataset.name, view="Progress")
+
+
+def _design(ctx: Context, dataset: Dataset, mode: Mode, systems: list[str]) -> Design:
+    chosen = (
+        st.multiselect("Systems", systems, systems[:2] if mode == "pair" else [], placeholder="All")
+        if len(systems) > 1
+        else []
+    )
+    method = st.radio("Draw", ["At random", "Stratified", "Everything"], horizontal=True)
+    if method == "Everything":
+        return Design(mode=mode, systems=tuple(chosen))
+    with st.container(horizontal=True):
+        size = st.number_input(
+            "Items", 1, value=_SIZE, help="100 items pin kappa down to about ±0.15, and 250 to about ±0.1."
+        )
+        seed = st.number_input("Seed", 0, 2**32 - 1, 1, help="The same seed draws the same items.")
+    design = Design(mode=mode, size=size, seed=seed, systems=tuple(chosen))
+    if method == "At random":
+        return design
+    strata: dict[str, str | JudgeScore] = {field: field for field in evidence.slices(ctx, dataset.id)}
+    strata |= samples.judge_scores(ctx, dataset.id, mode)
+    by = st.selectbox("Stratify by", list(strata), placeholder="This dataset has no metadata or judge scores")
+    equal = st.checkbox(
+        "As many from each group",
+        help="This finds more of the rare cases, such as low scores. "
+        "The figures are weighted to make up for it.",
+    )
+    return design.changed(stratify_by=strata.get(by), equal_strata=equal)
+
+
+def _offer_to_seal() -> int:
+    wanted = st.checkbox(
+        "First set aside a sealed sample for sign-off",
+        help="Nobody sees its ratings item by item, so a judge cannot be tuned to them. "
+        "Its questions stay out of other samples.",
+    )
+    return st.number_input("Items to seal", 1, value=_SIZE) if wanted else 0
