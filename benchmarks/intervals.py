@@ -1,5 +1,6 @@
 """How fast the intervals are, against scipy.stats.bootstrap over scikit-learn and on awkward data."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -94,7 +95,9 @@ def whole_command() -> None:
         ratings = simulated(100_000, judges=1).astype({"value": int}).rename(columns={"value": "score"})
         ratings[["item_id", "metric", "rater", "kind", "score"]].to_csv(path, index=False)
         command = [Path(sys.executable).with_name("reviewkit"), "agreement", path, "--json"]
-        ours = seconds(lambda: subprocess.run(command, check=True, capture_output=True))
+        # The first run compiles the libraries, as installing with pip does.
+        env = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": folder}
+        ours = seconds(lambda: subprocess.run(command, check=True, capture_output=True, env=env), repeats=4)
     report("reviewkit agreement, 100,000 items", ours, seconds(peer, *two_raters(100_000), repeats=1), 10)
 
 

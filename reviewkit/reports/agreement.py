@@ -1,13 +1,39 @@
 """Agreement in plain words, and as a table with a line of explanation for each statistic."""
 
+from typing import get_args
+
 import pandas as pd
 
-from reviewkit.domain.agreement import LEFT_OUT, MIN_GROUPS_TO_PASS, Agreement, JudgeAgreement
+from reviewkit.domain.agreement import LEFT_OUT, MIN_GROUPS_TO_PASS, Agreement, JudgeAgreement, KappaName
 from reviewkit.domain.figures import Figure
 
-KAPPA_TITLES = {"kappa": "Kappa", "kappa_linear": "Linear kappa", "kappa_quadratic": "Quadratic kappa"}
 _STRENGTHS = ((0.8, "very strong"), (0.6, "strong"), (0.4, "moderate"), (0.2, "weak"))
 _SHARE, _NUMBER = ".1%", ".3f"
+_STATISTICS = {
+    "kappa_quadratic": ("Quadratic kappa", _NUMBER, "Agreement beyond chance; far misses cost most."),
+    "kappa_linear": ("Linear kappa", _NUMBER, "The same, with each step apart costing equally."),
+    "kappa": ("Kappa", _NUMBER, "Exact agreement beyond chance: 0 is guessing, 1 is perfect."),
+    "exact": ("Exact agreement", _SHARE, "The judge chose the experts' level."),
+    "within_one": ("Within one", _SHARE, "Judge and experts are at most one level apart."),
+    "let_through": ("Bad answers let through", _SHARE, "The experts fail them; the judge does not."),
+    "good_rejected": ("Good answers rejected", _SHARE, "The experts pass them; the judge does not."),
+    "leniency": ("Leniency", _NUMBER, "Points by which the judge is kinder; below 0 is harsher."),
+    "spearman": ("Spearman", _NUMBER, "Whether both rank the items alike, whatever the offset."),
+    "kendall_tau_b": ("Kendall's tau-b", _NUMBER, "Whether both put any two items in the same order."),
+    "gwet_ac1": ("Gwet's AC1", _NUMBER, "Like kappa, but stays high when one level is very common."),
+    "gwet_ac2": ("Gwet's AC2", _NUMBER, "AC1 with credit for near misses."),
+    "failures": ("Judge failures", _SHARE, "Attempts that gave no usable score."),
+    "applicability": ("Applicability", _SHARE, "Judge and experts agree on whether the criterion applies."),
+    "alpha": ("Experts' alpha", _NUMBER, "The experts among themselves; 0.8 counts as reliable."),
+    "experts_ac1": ("Experts' AC1", _NUMBER, "Gwet's AC1 of the experts among themselves."),
+    "human": ("Human ceiling", _NUMBER, "Kappa of one expert against the other experts."),
+    "judge": ("Judge on equal terms", _NUMBER, "Kappa of the judge in that expert's place."),
+    "gap": ("Gap to the ceiling", _NUMBER, "Below 0, the judge does worse than an expert."),
+    "alt_test": ("Alternative annotator test", ".0%", "Experts whom it could replace, given a head start."),
+    "corrected_mean": ("Corrected mean", _NUMBER, "The experts' likely mean had they rated every item."),
+    "corrected_pass_rate": ("Corrected pass rate", _SHARE, "The share of all items that they would pass."),
+}
+KAPPA_TITLES = {name: _STATISTICS[name][0] for name in get_args(KappaName)}
 
 
 def finding(judge_name: str, result: JudgeAgreement, agreement: Agreement) -> str:
@@ -58,104 +84,33 @@ def statistics_table(result: JudgeAgreement, agreement: Agreement) -> pd.DataFra
     return table.astype({"n": "Int64"})
 
 
-def statistics(r: JudgeAgreement, agreement: Agreement) -> list[tuple[str, Figure, str, str]]:
-    """Title, figure, number style and meaning of each statistic that suits the scale, the headline first."""
-    scale, humans, ceiling = agreement.scale, agreement.humans, r.ceiling
-    ordered, passes, graded = scale.ordered, scale.pass_level is not None, r.headline != "kappa"
-    estimated = "no_human_score" in r.left_out and ordered
-    several, lenient = bool(humans.alpha.n), ordered and r.leniency.n is not None
-    wins = Figure(r.alt_test.winning_rate, n=len(r.alt_test.p_values), reason=r.alt_test.reason)
-    rows = [
-        (
-            graded,
-            "Quadratic kappa",
-            r.kappa_quadratic,
-            _NUMBER,
-            "Agreement beyond chance; far misses cost most.",
-        ),
-        (graded, "Linear kappa", r.kappa_linear, _NUMBER, "The same, with each step apart costing equally."),
-        (True, "Kappa", r.kappa, _NUMBER, "Exact agreement beyond chance: 0 is guessing, 1 is perfect."),
-        (True, "Exact agreement", r.exact, _SHARE, "The judge chose the experts' level."),
-        (ordered and len(scale.levels) > 3, "Within one", r.within_one, _SHARE, "At most one level apart."),
-        (
-            passes,
-            "Bad answers let through",
-            r.let_through,
-            _SHARE,
-            "The experts fail them; the judge does not.",
-        ),
-        (
-            passes,
-            "Good answers rejected",
-            r.good_rejected,
-            _SHARE,
-            "The experts pass them; the judge does not.",
-        ),
-        (
-            lenient,
-            "Leniency",
-            r.leniency,
-            _NUMBER,
-            "Points by which the judge is kinder; below 0 is harsher.",
-        ),
-        (ordered, "Spearman", r.spearman, _NUMBER, "Whether both rank the items alike, whatever the offset."),
-        (
-            ordered,
-            "Kendall's tau-b",
-            r.kendall_tau_b,
-            _NUMBER,
-            "Whether both put any two items in one order.",
-        ),
-        (
-            True,
-            "Gwet's AC1",
-            r.gwet_ac1,
-            _NUMBER,
-            "Like kappa, but stays high when one level is very common.",
-        ),
-        (graded, "Gwet's AC2", r.gwet_ac2, _NUMBER, "AC1 with credit for near misses."),
-        (True, "Judge failures", r.failures, _SHARE, "Attempts that gave no usable score."),
-        (
-            r.applicability.value is not None,
-            "Applicability",
-            r.applicability,
-            _SHARE,
-            "Both agree if it applies.",
-        ),
-        (True, "Experts' alpha", humans.alpha, _NUMBER, "Experts among themselves; 0.8 counts as reliable."),
-        (several, "Experts' AC1", humans.gwet_ac1, _NUMBER, "Gwet's AC1 of the experts among themselves."),
-        (several, "Human ceiling", ceiling.human, _NUMBER, "Kappa of one expert against the other experts."),
-        (
-            several,
-            "Judge on equal terms",
-            ceiling.judge,
-            _NUMBER,
-            "Kappa of the judge in that expert's place.",
-        ),
-        (
-            several,
-            "Gap to the ceiling",
-            ceiling.gap,
-            _NUMBER,
-            "Below 0, the judge does worse than an expert.",
-        ),
-        (
-            several,
-            "Alternative annotator test",
-            wins,
-            ".0%",
-            "Experts whom the judge could replace; half passes.",
-        ),
-        (estimated, "Corrected mean", r.corrected_mean, _NUMBER, "The experts' likely mean over all items."),
-        (
-            estimated and passes,
-            "Corrected pass rate",
-            r.corrected_pass_rate,
-            _SHARE,
-            "Their likely pass rate.",
-        ),
+def statistics(result: JudgeAgreement, agreement: Agreement) -> list[tuple[str, Figure, str, str]]:
+    """Title, figure, number style and meaning of each statistic that applies, the headline first."""
+    test = result.alt_test
+    figures = vars(result) | vars(result.ceiling)
+    figures |= {"alpha": agreement.humans.alpha, "experts_ac1": agreement.humans.gwet_ac1}
+    figures["alt_test"] = Figure(test.winning_rate, n=len(test.p_values), reason=test.reason)
+    hidden = _beside_the_point(result, agreement)
+    return [
+        (title, figures[key], style, meaning)
+        for key, (title, style, meaning) in _STATISTICS.items()
+        if key not in hidden
     ]
-    return [row[1:] for row in rows if row[0]]
+
+
+def _beside_the_point(result: JudgeAgreement, agreement: Agreement) -> set[str]:
+    scale = agreement.scale
+    hide = {
+        ("kappa_quadratic", "kappa_linear", "gwet_ac2"): result.headline == "kappa",
+        ("within_one", "leniency", "spearman", "kendall_tau_b", "corrected_mean"): not scale.ordered,
+        ("within_one",): len(scale.levels) <= 3,
+        ("leniency",): result.leniency.n is None,
+        ("let_through", "good_rejected", "corrected_pass_rate"): scale.pass_level is None,
+        ("applicability",): result.applicability.value is None,
+        ("experts_ac1", "human", "judge", "gap", "alt_test"): not agreement.humans.alpha.n,
+        ("corrected_mean", "corrected_pass_rate"): "no_human_score" not in result.left_out,
+    }
+    return {key for keys, hidden in hide.items() if hidden for key in keys}
 
 
 def _value(figure: Figure, style: str) -> str:

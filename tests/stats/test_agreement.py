@@ -231,4 +231,4 @@ def test_any_table_gives_finite_figures_or_reasons(rows, copies, scale, weighted
     assert (consensus(ratings, scale).groupby("subject")["share"].sum() == 1).all()
     for name, judge in result.judges.items():
         assert "None" not in finding(name, judge, result)
-        assert len(statistics_table(judge, result)) > 5
+        assert not statistics_table(judge, result)["Value"].str.contains("nan").any()
