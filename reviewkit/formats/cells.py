@@ -4,9 +4,10 @@ import ast
 import re
 import unicodedata
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
+import numpy as np
 import orjson
 import pandas as pd
 
@@ -74,7 +75,10 @@ def as_list(value: Any) -> list[Any]:
 
 def texts(column: pd.Series) -> pd.Series:
     """The column as text, with "" for nothing."""
-    if pd.api.types.infer_dtype(column) != "string":
+    held = pd.api.types.infer_dtype(column)
+    if held in ("integer", "boolean", "empty"):
+        return each(column, text_of)
+    if held != "string":
         column = pd.Series([text_of(value) for value in column.tolist()], index=column.index, dtype="str")
     return column.astype("str").fillna("")
 
@@ -90,6 +94,28 @@ def each(column: pd.Series, function: Callable[[Any], Any], dtype: Any = "str") 
     codes, distinct = pd.factorize(column, use_na_sentinel=False)
     results = pd.array([function(value) for value in distinct.tolist()], dtype=dtype)
     return pd.Series(results.take(codes), index=column.index)
+
+
+def one_spelling(names: pd.Series, preferred: Iterable[str] = ()) -> pd.Series:
+    """Names that differ only in case or spacing take the preferred spelling, or else the commonest."""
+    spellings = [*preferred, *names.value_counts().index]
+    chosen = {fold(name): name for name in reversed(spellings)}
+    return each(names, lambda name: chosen[fold(name)])
+
+
+def numbering(rows: pd.DataFrame, *columns: str) -> np.ndarray:
+    """Number the distinct combinations of these columns, in order of first appearance."""
+    combined = np.zeros(len(rows), np.int64)
+    for column in columns:
+        codes, distinct = pd.factorize(rows[column], use_na_sentinel=False)
+        if len(distinct) > 1:
+            combined = pd.factorize(combined * len(distinct) + codes)[0]
+    return combined
+
+
+def firsts(numbers: np.ndarray) -> np.ndarray:
+    """Marks where each number of a `numbering` first appears."""
+    return np.diff(np.maximum.accumulate(numbers), prepend=-1) > 0
 
 
 def quoted(text: object) -> str:

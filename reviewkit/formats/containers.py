@@ -20,12 +20,15 @@ def load(file: File, options: ReadOptions, recognised: Callable[[str], bool]) ->
     """Raises BadFile. `recognised` tells column names from other text, so that the header can be found."""
     if len(file.data) > limits.MAX_FILE_BYTES:
         raise refusal(limits.TOO_LARGE, file.name)
+    empty = refusal("The file is empty. Export it again.", file.name)
+    if not file.data:
+        raise empty
     suffix = PurePath(file.name).suffix.lower()
     if file.data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) or suffix in (".xlsx", ".ods"):
         return sheet_table(file, options.sheet, recognised)
     text = _decode(file, options.encoding)
     if not text or text.isspace():
-        raise refusal("The file is empty. Export it again.", file.name)
+        raise empty
     if re.match(r"\s*```", text):
         raise refusal("The file starts with a code fence. Delete the lines with ```.", file.name, 1)
     if re.match(r"\s*(%PDF|<[?!a-z])", text) or text[:400].count("\0") > 3 or "\x1a" in text[:8]:

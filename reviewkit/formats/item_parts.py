@@ -3,7 +3,7 @@
 from typing import Any
 
 from reviewkit.domain.items import Citation, Passage, ToolCall, Turn
-from reviewkit.formats.cells import as_list, structure, text_of
+from reviewkit.formats.cells import as_list, number, structure, text_of
 
 _SPEAKERS = {"human": "user", "ai": "assistant", "bot": "assistant"}
 
@@ -27,8 +27,9 @@ def passage(value: Any) -> Passage:
         return found
     if (source := _first(value, "source", "name", "title", "url", "uri", "id", "doc_id")) is not None:
         found["source"] = text_of(source)
-    if isinstance(value.get("score"), int | float):
-        found["score"] = value["score"]
+    score = number(value["score"]) if isinstance(value.get("score"), str) else value.get("score")
+    if isinstance(score, int | float):
+        found["score"] = score
     if isinstance(value.get("metadata"), dict):
         found["metadata"] = value["metadata"]
     if isinstance(value.get("cited_only"), bool):

@@ -7,13 +7,26 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from reviewkit.domain.errors import Problem
 from reviewkit.domain.items import DEFAULT_SYSTEM, Item, Response, Turn
 from reviewkit.formats import item_parts as parts
 from reviewkit.formats import limits
-from reviewkit.formats.cells import as_list, fold, keys, quoted, squash, structure, text_of
+from reviewkit.formats.cells import (
+    as_list,
+    firsts,
+    fold,
+    keys,
+    numbering,
+    one_spelling,
+    quoted,
+    squash,
+    structure,
+    text_of,
+    texts,
+)
 from reviewkit.formats.findings import Findings
 from reviewkit.formats.levels import BINARY
 from reviewkit.formats.records import Record, excess
@@ -112,9 +125,20 @@ def _with(responses: list[Response], metadata: Record, common: Record) -> list[R
     )
 
 
+def with_keys(table: Table, roles: Roles) -> Table:
+    """The table with its ids and names as text, less the slips of typing and of spreadsheets."""
+    columns = {column: keys(table.cells[column]) for column in roles.all(*_KEYS)}
+    if not roles.all("scale", "response_metadata"):  # in our own exports, every difference is meant
+        columns |= {column: one_spelling(columns[column]) for column in roles.all("system", "model")}
+        for column in roles.all("id", "group"):
+            if columns[column].str.endswith(".0").all():
+                columns[column] = columns[column].str.removesuffix(".0")
+    return replace(table, cells=table.cells.assign(**columns))
+
+
 def read_items(table: Table, roles: Roles, shelf: Shelf) -> pd.Series:
     """Shelve the table's items, and return the item id of each of its rows."""
-    cells = table.cells.assign(**{column: keys(table.cells[column]) for column in roles.all(*_KEYS)})
+    cells = table.cells
     if not roles.all(*TEXT):
         column = roles.one("id") or roles.one("group")
         if column is None and roles.all(*SCORES):
@@ -122,10 +146,11 @@ def read_items(table: Table, roles: Roles, shelf: Shelf) -> pd.Series:
             shelf.findings.add(Problem(message, table.file))
         return cells[column] if column else keys(cells.index.to_series())
     # A row for each rating repeats its item's text, which need be read only once.
-    same: Any = pd.RangeIndex(len(cells))
-    if roles.one("rater") and table.format in ("csv", "xlsx"):
-        same = cells.groupby(roles.all(*_CONTENT), sort=False).ngroup().to_numpy()
-    distinct = cells[~pd.Index(same).duplicated()]
+    same, distinct = np.arange(len(cells)), cells
+    if roles.one("rater"):
+        content = roles.all(*_CONTENT)
+        same = numbering(cells[content].apply(texts), *content)
+        distinct = cells[firsts(same)]
     reader = _RowReader(table, roles, shelf.findings)
     items = list(reader.items(distinct))
     if not roles.one("id"):

@@ -10,9 +10,19 @@ from reviewkit.domain.errors import Problem
 from reviewkit.domain.items import Item
 from reviewkit.domain.ratings import OUTCOMES
 from reviewkit.formats.batch import NO_JUDGES, ReadOptions
-from reviewkit.formats.cells import count, each, fold, listing, number, quoted
+from reviewkit.formats.cells import (
+    count,
+    each,
+    firsts,
+    fold,
+    listing,
+    number,
+    numbering,
+    one_spelling,
+    quoted,
+)
 from reviewkit.formats.findings import Findings
-from reviewkit.formats.levels import BINARY
+from reviewkit.formats.levels import BINARY, is_blank, missing_outcome
 from reviewkit.formats.raters import kind_of_label, kind_of_name
 
 _OUTCOMES = {"": "", **{fold(outcome): outcome for outcome in OUTCOMES}, "scored": ""}
@@ -20,9 +30,9 @@ _OUTCOMES = {"": "", **{fold(outcome): outcome for outcome in OUTCOMES}, "scored
 
 def tidy(rows: pd.DataFrame, options: ReadOptions, findings: Findings) -> tuple[pd.DataFrame, dict[str, str]]:
     """Settle everything about each rating but its score. Also returns the kinds that had to be guessed."""
-    rows = rows.assign(
-        metric=_one_spelling(rows["metric"], options.scales), rater=_one_spelling(rows["rater"])
-    )
+    rows = rows.assign(metric=one_spelling(rows["metric"], options.scales), rater=one_spelling(rows["rater"]))
+    unknown = each(rows["inclusion_probability"], lambda t: is_blank(t) or bool(missing_outcome(t)), bool)
+    rows["inclusion_probability"] = rows["inclusion_probability"].mask(unknown, "")
     read = {
         "kind": each(rows["kind"], lambda text: kind_of_label(text) or (None if text else "")),
         "outcome": each(rows["outcome"], lambda text: _OUTCOMES.get(fold(text))),
@@ -59,13 +69,6 @@ def _probability(text: str) -> float:
     return value if value and 0 < value <= 1 else np.nan
 
 
-def _one_spelling(names: pd.Series, preferred: Iterable[str] = ()) -> pd.Series:
-    """Names that differ only in case or spacing take the rubric's spelling, or else the commonest."""
-    spellings = [*preferred, *names.value_counts().index]
-    chosen = {fold(name): name for name in reversed(spellings)}
-    return each(names, lambda name: chosen[fold(name)])
-
-
 def _named(wanted: Iterable[str], raters: Iterable[str], what: str, findings: Findings) -> list[str]:
     known = {fold(rater): rater for rater in raters}
     for name in wanted:
@@ -78,7 +81,7 @@ def _named(wanted: Iterable[str], raters: Iterable[str], what: str, findings: Fi
 def _with_kinds(
     rows: pd.DataFrame, options: ReadOptions, findings: Findings
 ) -> tuple[pd.DataFrame, dict[str, str]]:
-    who = rows[["rater", "kind", "guess", "column"]].drop_duplicates()
+    who = rows[firsts(numbering(rows, "rater", "kind", "column"))]
     stated = who[who["kind"] != ""].drop_duplicates(["rater", "kind"])
     findings.add_rows(
         rows.loc[stated.index[stated["rater"].duplicated()]].assign(column="kind"),
@@ -122,26 +125,23 @@ def with_subjects(rows: pd.DataFrame, items: list[Item], findings: Findings) -> 
         )
     ids = [id for id, systems in answered.items() if len(systems) > 1]
     shared = pd.concat([pd.Series(ids, dtype="str"), named["item_id"][named["item_id"].duplicated()]])
-    several = _among(rows["item_id"], shared)
+    if shared.empty:
+        return rows.assign(subject=rows["item_id"])
+    several = pd.Index(shared.unique()).get_indexer(pd.Index(rows["item_id"])) >= 0
     findings.add_rows(
         rows[several & (rows["system"] == "")].assign(column=""),
         lambda row: (
             f"{quoted(row.item_id)} has answers from several systems. Name the one rated in a system column."
         ),
     )
-    if not several.any():
-        return rows.assign(subject=rows["item_id"])
     return rows.assign(subject=rows["item_id"].mask(several, rows["item_id"] + "\x1f" + rows["system"]))
-
-
-def _among(ids: pd.Series, others: pd.Series) -> pd.Series:
-    return pd.Series(pd.Index(others.unique()).get_indexer(pd.Index(ids)) >= 0, ids.index)
 
 
 def latest(rows: pd.DataFrame, findings: Findings) -> pd.DataFrame:
     """Each rater's last word on each subject. A judge has one for each order."""
     order = (rows["order"] == "BA") & (rows["kind"] == "judge")
-    earlier = rows[["subject", "metric", "rater", "adjudicator"]].assign(order=order).duplicated(keep="last")
+    same = numbering(rows.assign(order=order), "order", "adjudicator", "metric", "rater", "subject")
+    earlier = pd.Index(same).duplicated(keep="last")
     if not earlier.any():
         return rows
     first = rows[earlier].iloc[0]

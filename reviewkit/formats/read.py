@@ -1,6 +1,8 @@
 """The one import path: files in, a batch of items, ratings and verdicts out."""
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 
 import pandas as pd
@@ -12,7 +14,7 @@ from reviewkit.formats.batch import EVERY_METRIC, ROLES, Batch, File, ReadOption
 from reviewkit.formats.cells import count, fold, listing, quoted, text_of
 from reviewkit.formats.containers import load
 from reviewkit.formats.findings import Findings
-from reviewkit.formats.item_rows import Shelf, read_items
+from reviewkit.formats.item_rows import Shelf, read_items, with_keys
 from reviewkit.formats.rating_rows import no_rows, rating_rows
 from reviewkit.formats.ratings_table import groups_of, latest, tidy, with_groups, with_subjects
 from reviewkit.formats.roles import Roles, assign_roles, recognised, role_named
@@ -24,6 +26,19 @@ from reviewkit.formats.verdicts import score_verdicts
 _DEFAULTS = ReadOptions()
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Reading makes millions of objects and no cycles; looking for cycles would double its time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@_without_collecting()
 def read(files: Sequence[File], options: ReadOptions = _DEFAULTS) -> Batch:
     """Read the files as one batch. Their faults are returned in `problems`, never raised."""
     findings = Findings()
@@ -37,6 +52,7 @@ def read(files: Sequence[File], options: ReadOptions = _DEFAULTS) -> Batch:
             continue
         findings.notes += [f"{file.name}: {note}" for note in table.notes]
         roles = assign_roles(table, options, findings)
+        table = with_keys(table, roles)
         parts.append(rating_rows(table, roles, read_items(table, roles, shelf), options, findings))
         sources.append(_source(table, roles))
     items = shelf.finish()
@@ -51,6 +67,9 @@ def read(files: Sequence[File], options: ReadOptions = _DEFAULTS) -> Batch:
         findings.notes.append(
             f"The files have no text for {count(len(alone), 'rated item')}: {listing(sorted(alone), 5)}."
         )
+    for role in options.columns.values():
+        if not role_named(role):
+            findings.add(Problem(f"{quoted(role)} is not a role. Choose from {', '.join(ROLES)}."))
     if not findings.problems:
         _check_options(options, sources, scales, findings)
         if not (items or len(ratings) or len(verdicts)):
@@ -81,11 +100,9 @@ def _check_options(
 ) -> None:
     """An option that had no effect was probably mistyped."""
     columns = [column for source in sources for column in source.columns]
-    for name, role in options.columns.items():
+    for name in options.columns:
         if fold(name) not in map(fold, columns):
             findings.add(Problem(f"There is no column {quoted(name)}. The columns are {listing(columns)}."))
-        if not role_named(role):
-            findings.add(Problem(f"{quoted(role)} is not a role. Choose from {', '.join(ROLES)}."))
     for metric in options.cutoffs:
         if metric != EVERY_METRIC and fold(metric) not in map(fold, scales):
             findings.add(Problem(f"There are cut-offs for {quoted(metric)}, but no scores for it."))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -22,19 +23,21 @@ _LINE_OF_JSONL = re.compile(r"\s*\{[^\r\n]*+[\r\n]\s*\{")
 def json_table(name: str, text: str) -> Table:
     """Rows are the lines of a JSONL file, or count the records of a JSON file."""
     if _LINE_OF_JSONL.match(text) and not re.match(r"[^\r\n]*\[\s*[\r\n]", text):
-        lines = enumerate(text.encode().splitlines(), 1)
-        rows = {row: _loads(name, line, row) for row, line in lines if line and not line.isspace()}
-        return from_records(name, "jsonl", list(rows.values()), list(rows))
+        lines = text.split("\n" if "\n" in text else "\r")
+        rows = [row for row, line in enumerate(lines, 1) if line and not line.isspace()]
+        try:
+            records = [orjson.loads(lines[row - 1]) for row in rows]
+        except orjson.JSONDecodeError:
+            records = [_loads(name, lines[row - 1], row) for row in rows]
+        return from_records(name, "jsonl", records, rows)
     records = _records_in(_loads(name, text))
     kind = "jsonl" if name.lower().endswith(".jsonl") else "json"
     return from_records(name, kind, records, range(1, len(records) + 1))
 
 
-def _loads(name: str, text: str | bytes, row: int | None = None) -> Any:
-    try:
+def _loads(name: str, text: str, row: int | None = None) -> Any:
+    with suppress(orjson.JSONDecodeError):
         return orjson.loads(text)
-    except orjson.JSONDecodeError:
-        text = text.decode() if isinstance(text, bytes) else text
     try:  # Python writes NaN, which JSON lacks, for a missing score
         return orjson.loads(_STRING_OR_NAN.sub(lambda match: match[1] or "null", text))
     except orjson.JSONDecodeError as error:
@@ -91,7 +94,7 @@ def excess(values: list[Any]) -> str | None:
     """The limit on length or nesting that any of these values breaks."""
     for _ in range(limits.MAX_NESTING):
         types = set(map(type, values))
-        strings = values if types == {str} else [value for value in values if type(value) is str]
+        strings = values if types == {str} else [v for v in values if type(v) is str] if str in types else []
         if max(map(len, strings), default=0) > limits.MAX_FIELD_CHARACTERS:
             return limits.TOO_LONG
         if not types & {list, dict}:

@@ -130,7 +130,7 @@ def role_named(text: str) -> str | None:
 
 
 def _sample(column: pd.Series) -> list[str]:
-    filled = column[column.notna() & (column != "")]
+    filled = column[column != ""] if column.dtype == "str" else column.dropna()
     values = texts(filled.iloc[:: max(1, len(filled) // 200)]).tolist()
     return [value[:100] for value in values if value.strip()]
 

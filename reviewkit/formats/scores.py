@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,7 +15,7 @@ from reviewkit.domain.errors import Problem, ReviewkitError
 from reviewkit.domain.scale import PASS_FAIL, Scale
 from reviewkit.formats import levels
 from reviewkit.formats.batch import EVERY_METRIC, ReadOptions
-from reviewkit.formats.cells import count, fold, listing, quoted
+from reviewkit.formats.cells import count, each, firsts, fold, listing, numbering, quoted
 from reviewkit.formats.findings import Findings
 
 T = TypeVar("T")
@@ -38,9 +39,8 @@ def score_ratings(
     rows: pd.DataFrame, options: ReadOptions, findings: Findings
 ) -> tuple[pd.DataFrame, dict[str, Scale]]:
     """Add `outcome`, `value` and `reason`. Each distinct spelling is worked out only once."""
-    spelling = rows.groupby(["metric", "rater", "kind", "score", "outcome"], sort=False).ngroup().to_numpy()
-    _, first, uses = np.unique(spelling, return_index=True, return_counts=True)
-    distinct = rows.iloc[first].assign(uses=uses).reset_index(drop=True)
+    spelling = numbering(rows, "metric", "rater", "score", "outcome")
+    distinct = rows[firsts(spelling)].assign(uses=np.bincount(spelling)).reset_index(drop=True)
     exported = rows[rows["scale"] != ""]
     scales, parts = {}, []
     for metric, said in distinct.groupby("metric", sort=False):
@@ -49,7 +49,7 @@ def score_ratings(
             scales[reader.metric] = reader.read(
                 exported_scale(exported["scale"][exported["metric"] == metric])
             )
-            parts.append(reader.said)
+            parts.append(reader.said[["outcome", "fault", "value"]])
         except ReviewkitError as error:
             findings.add(Problem(f"{quoted(metric)}: {error}", said["file"].iloc[0]))
     if not parts:
@@ -64,6 +64,8 @@ def settle(
     read = read.set_axis(rows.index)
     fault = read["fault"].isin(["off_scale", "unreadable"])
     rows = rows.assign(outcome=read["outcome"].astype("str"), value=read["value"].astype(float))
+    if (read["outcome"] == "scored").all():
+        return rows
     rows["reason"] = rows["reason"].mask((rows["reason"] == "") & (read["fault"] != ""), read["fault"])
     rows["note"] = rows["note"].mask(
         (rows["note"] == "") & (fault | (read["fault"] == "error")), rows["score"]
@@ -101,6 +103,9 @@ class _MetricReader:
 
     def __init__(self, metric: str, said: pd.DataFrame, options: ReadOptions, findings: Findings) -> None:
         self.metric, self.said, self.options, self.findings = metric, said.copy(), options, findings
+        # Continuous scores are all distinct, so plain numbers are read in one step.
+        self.plain = said["score"].str.fullmatch(r"-?[0-9]{1,15}(\.[0-9]+)?(e-[0-9]+)?")
+        self.said["value"] = said["score"][self.plain].astype("float64[pyarrow]").astype(float)
         self.cutoffs = by_name(options.cutoffs, metric) or options.cutoffs.get(EVERY_METRIC)
 
     def read(self, exported: Scale | None) -> Scale:
@@ -115,12 +120,20 @@ class _MetricReader:
             scale = self._infer(said[said["outcome"] == "scored"])
         assert scale is not None
         scored = said["outcome"] == "scored"
-        values = {text: levels.value_on(scale, text) for text in said["score"][scored].unique().tolist()}
-        said["value"] = said["score"][scored].map(values).astype(float)
+        worded = (
+            ~self.plain | said["score"].isin([level.label for level in scale.levels]) | (not scale.ordered)
+        )
+        values = each(said["score"][worded], partial(levels.value_on, scale), float)
+        said["value"] = said["value"].mask(worded, values).where(scored)
         said.loc[scored & said["value"].isna(), ["outcome", "fault"]] = "failed", "unreadable"
         if self.cutoffs:
             self._cut(scale, self.cutoffs)
-        self._check_levels(scale, strict=declared and not (exported and exported.values == scale.values))
+        off = self._off_scale(
+            scale, declared, trusted=exported is not None and exported.values == scale.values
+        )
+        if assumed:
+            self._ask_for_scale(said[off & (said["kind"] == "judge")], scale)
+        said.loc[off, ["outcome", "fault", "value"]] = "failed", "off_scale", np.nan
         scale = self._directed(scale)
         if assumed:
             self._note(f"assumed {_describe(scale)} (--scale).")
@@ -136,19 +149,25 @@ class _MetricReader:
             fold(t) in ("minor", "major", "mild", "some") for t in said["score"].head(500)
         ):
             labels = {"none"}  # a level of severity, where otherwise it is Python's blank
-        outcomes = [
-            (outcome, "")
-            if outcome
-            else (fold(text) not in labels and unscored(text, kind)) or ("scored", "")
-            for text, kind, outcome in zip(
-                *(said[c].tolist() for c in ("score", "kind", "outcome")), strict=True
-            )
-        ]
-        said["outcome"], said["fault"] = [o for o, _ in outcomes], [fault for _, fault in outcomes]
+        said["fault"] = ""
+        worded = said.loc[~self.plain & (said["outcome"] == ""), ["score", "kind"]]
+        said["outcome"] = said["outcome"].replace("", "scored")
+        missing = {
+            at: found
+            for at, text, kind in worded.itertuples()
+            if fold(text) not in labels and (found := unscored(text, kind))
+        }
+        if missing:
+            said.loc[list(missing), ["outcome", "fault"]] = list(missing.values())
 
     def _infer(self, said: pd.DataFrame) -> Scale:
-        scores = [levels.written(text) for text in said["score"].tolist()]
-        said = said.assign(value=np.array([s.number for s in scores], float), words=[s.words for s in scores])
+        if said.empty:
+            return PASS_FAIL  # nothing was scored, so any scale will do
+        worded = said["score"][said["value"].isna()]
+        said = said.assign(
+            value=said["value"].fillna(each(worded, lambda text: levels.written(text).number, float)),
+            words=each(worded, lambda text: levels.written(text).words).reindex(said.index, fill_value=""),
+        )
         people, judges = said[said["kind"] == "human"], said[said["kind"] == "judge"]
         basis = people if len(people) else judges
         in_words = basis["value"].isna()
@@ -159,9 +178,8 @@ class _MetricReader:
         if basis["uses"][words.index].sum() > basis["uses"][~in_words].sum():
             return levels.scale_of_words(words.tolist(), judges["words"][judges["value"].isna()].tolist())
         if in_words.all():
-            return PASS_FAIL  # nothing was scored, so any scale will do
-        labels = dict(zip(basis["value"][~in_words][::-1], basis["words"][~in_words][::-1], strict=True))
-        labels |= dict(basis.loc[~in_words & (basis["words"] != ""), ["value", "words"]].to_numpy().tolist())
+            return PASS_FAIL
+        labels = dict(basis.loc[~in_words & (basis["words"] != ""), ["value", "words"]].to_numpy().tolist())
         return levels.scale_of_numbers(
             self._numbers(people["value"].dropna(), judges.dropna(subset="value")), labels
         )
@@ -177,19 +195,11 @@ class _MetricReader:
             return given or {math.floor(judges["value"].min()), math.ceil(judges["value"].max())}
         low, high = people.min(), people.max()
         if low == high:
-            low = min(low, *(value for value in given if value >= 0), low)
+            low = min([low, *(value for value in given if value >= 0)])
         while math.ceil(low) - 1 in given:
             low = math.ceil(low) - 1
         while math.floor(high) + 1 in given or (high == 0 and not given):
             high = math.floor(high) + 1
-        self.findings.add_rows(
-            stepped[~stepped["value"].between(low, high)],
-            lambda row: (
-                f"{quoted(row.rater)} gave {row.value:g} for {quoted(self.metric)}, far from the people's "
-                f"{people.min():g} to {people.max():g}. It may be a slip or a wider scale. Give the scale "
-                "(--scale), or cut-offs if the judge has a scale of its own (--cutoffs)."
-            ),
-        )
         return {*people, low, high}
 
     def _cut(self, scale: Scale, cutoffs: Sequence[float]) -> None:
@@ -209,23 +219,32 @@ class _MetricReader:
                 f"the scores of {listing(raters)} were cut into levels at {', '.join(map(str, cutoffs))}."
             )
 
-    def _check_levels(self, scale: Scale, strict: bool) -> None:
+    def _off_scale(self, scale: Scale, declared: bool, trusted: bool) -> pd.Series:
         """Judges may score between levels, but against a declared scale a stray such score is a slip."""
         said = self.said
         off = said["value"].notna() & ~said["value"].isin(scale.values)
         judged = said[(said["kind"] == "judge") & said["value"].notna()]
         between = off[judged.index] & (judged["value"] % 1 != 0)
         inside = judged["value"].between(scale.values[0], scale.values[-1])
-        continuous = _continuous(judged, between)
-        kept = judged["rater"].isin(continuous) | (not strict)
-        if strict:  # beyond its ends, unless the judge has a range of its own
-            kept &= inside | judged["rater"].isin(judged["rater"][between & ~inside & (judged["value"] < 1)])
-        off[kept.index[kept]] = False
-        said.loc[off, ["outcome", "fault", "value"]] = "failed", "off_scale", np.nan
+        continuous = judged["rater"].isin(_continuous(judged, between))
+        if declared:  # beyond its ends too, for a judge that scores from 0 to 1 whatever the scale
+            shares = judged["rater"][between & judged["value"].between(0, 1) & ~inside]
+            kept = trusted | (continuous & (inside | judged["rater"].isin(shares.unique())))
+        else:
+            kept = trusted | continuous | inside
         if len(raters := judged["rater"][between & kept].unique()):
-            self._note(
-                f"the scores of {listing(raters)} lie between levels and are kept as they are (--cutoffs)."
-            )
+            self._note(f"the scores of {listing(raters)} lie between levels, and stay that way (--cutoffs).")
+        return off & ~kept.reindex(said.index, fill_value=False)
+
+    def _ask_for_scale(self, far: pd.DataFrame, scale: Scale) -> None:
+        self.findings.add_rows(
+            far,
+            lambda row: (
+                f"{quoted(row.rater)} gave {row.value:g} for {quoted(self.metric)}, where the other ratings "
+                f"suggest {_describe(scale)}. It may be a slip or a wider scale. Give the scale (--scale), or "
+                "cut-offs if the judge has a scale of its own (--cutoffs)."
+            ),
+        )
 
     def _directed(self, scale: Scale) -> Scale:
         options = self.options

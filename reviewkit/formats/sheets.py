@@ -25,12 +25,18 @@ def sheets_of(file: File) -> dict[str, Callable[[], pd.DataFrame]]:
 
     def cells(name: str) -> pd.DataFrame:
         try:
-            rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=not file.name.lower().endswith(".ods"))
+            rows = sheet.to_python(skip_empty_area=False)
         except CalamineError:
             raise damaged from None
         columns = [
             [c if type(c) is str else text_of(c) for c in column] for column in zip(*rows, strict=True)
         ]
+        for (top, left), (bottom, _) in (
+            sheet.merged_cell_ranges or ()
+        ):  # a cell merged downwards is in each row
+            for column in columns[left : left + 1]:
+                column[top : bottom + 1] = column[top : top + 1] * len(column[top : bottom + 1])
         return pd.DataFrame(dict(enumerate(columns)), pd.RangeIndex(1, len(rows) + 1), dtype="str")
 
     try:

@@ -41,8 +41,9 @@ def find_header(grid: pd.DataFrame, recognised: Callable[[str], bool]) -> tuple[
     widest = max(map(len, rows), default=0)
     known = [len({squash(c) for c in row if len(c) < 80 and recognised(c)}) for row in rows]
 
-    def likeness(at: int) -> tuple[bool, bool, int]:
-        return 2 * len(rows[at]) > widest, all(number(cell) is None for cell in rows[at]), known[at]
+    def likeness(at: int) -> tuple[bool, int]:
+        numbers = any(number(cell) is not None for cell in rows[at])
+        return 2 * len(rows[at]) > widest, min(known[at], 1) - 1 if numbers else known[at]
 
     at = max(range(len(rows)), key=likeness, default=0)
     return at, known[at] if known else 0
@@ -66,11 +67,8 @@ def under_header(table: Table, recognised: Callable[[str], bool]) -> Table:
     if at and (grid.iloc[:at] != "").any(axis=None):
         table.notes.append(f"The column names are in row {grid.index[at]}; the rows above it are not data.")
     last = [cell for cell in cells.iloc[-1] if cell.strip()]
-    if (
-        len(cells) > 2
-        and fold(last[0]).rstrip(":") in _TOTALS
-        and all(number(c) is not None for c in last[1:])
-    ):
+    sums = len(last) > 1 and all(number(cell) is not None for cell in last[1:])
+    if len(cells) > 2 and sums and fold(last[0]).rstrip(":") in _TOTALS:
         table.notes.append(f"Row {cells.index[-1]} ({quoted(last[0])}) is a summary, and was left out.")
         cells = cells.iloc[:-1]
     table.cells = cells.set_axis(

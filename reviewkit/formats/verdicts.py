@@ -23,7 +23,7 @@ _ORDERS = {"": "AB", "ab": "AB", "ba": "BA", "original": "AB", "swapped": "BA", 
 
 def preference(text: str, order: str = "AB") -> float | None:
     """A and B name the answer; `first` and `left` name the slot, and so depend on the order shown."""
-    plain = fold(text).strip("[]")
+    plain = fold(text).strip("[]*")
     if _TIE.fullmatch(plain):
         return 0
     if compared := re.fullmatch(r"([ab]) ?(>>?) ?(?!\1)[ab]", plain):

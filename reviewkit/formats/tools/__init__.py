@@ -4,14 +4,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from reviewkit.formats import bedrock_inputs as bedrock_inputs
 from reviewkit.formats.cells import as_list, texts
-from reviewkit.formats.cells import squash as squash
-from reviewkit.formats.cells import structure as structure
-from reviewkit.formats.cells import text_of as text_of
-from reviewkit.formats.export import item_records as item_records
 from reviewkit.formats.findings import refusal
-from reviewkit.formats.levels import is_score as is_score
 from reviewkit.formats.records import Record, from_records
 from reviewkit.formats.tables import Table
 from reviewkit.formats.tools import argilla, label_studio, others, promptfoo
