@@ -1,6 +1,6 @@
 """Judges, their runs, and each call that a run makes."""
 
-from sqlalchemy import Column, Float, Index, Integer, Table, Text, UniqueConstraint
+from sqlalchemy import BigInteger, Column, Float, Index, Integer, Table, Text, UniqueConstraint
 
 from reviewkit.db.tables.base import Json, created_at, id_column, link, metadata, one_of, part_of, text
 
@@ -31,6 +31,12 @@ run = Table(
     text("status"),
     text("status_reason", default=""),
     Column("options", Json, nullable=False, default=dict),
+    # Totals are kept here because adding up the calls would read every prompt and reply.
+    Column("calls", Integer, nullable=False, server_default="0"),
+    Column("input_tokens", BigInteger, nullable=False, server_default="0"),
+    Column("output_tokens", BigInteger, nullable=False, server_default="0"),
+    # The parts of a request that the model refused, such as "temperature".
+    Column("dropped", Json, nullable=False, server_default="[]"),
     link("person", "author_id"),
     created_at(),
     one_of("purpose", "judge", "padding"),
@@ -61,5 +67,5 @@ judge_call = Table(
     UniqueConstraint(
         "run_id", "subject_id", "criterion_id", "shown", "repeat", "attempt", name="uq_judge_call"
     ),
-    Index(None, "run_id", "outcome"),
+    Index(None, "run_id", "outcome", "id"),
 )

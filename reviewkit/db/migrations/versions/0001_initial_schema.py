@@ -203,6 +203,10 @@ def upgrade() -> None:
         sa.Column("status", sa.Text(), nullable=False),
         sa.Column("status_reason", sa.Text(), server_default="", nullable=False),
         sa.Column("options", sa.Text(), nullable=False),
+        sa.Column("calls", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("input_tokens", sa.BigInteger(), server_default="0", nullable=False),
+        sa.Column("output_tokens", sa.BigInteger(), server_default="0", nullable=False),
+        sa.Column("dropped", sa.Text(), server_default="[]", nullable=False),
         sa.Column("author_id", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.CheckConstraint("purpose IN ('judge', 'padding')", name=op.f("ck_run_purpose")),
@@ -313,7 +317,9 @@ def upgrade() -> None:
             "run_id", "subject_id", "criterion_id", "shown", "repeat", "attempt", name="uq_judge_call"
         ),
     )
-    op.create_index(op.f("ix_judge_call_run_id_outcome"), "judge_call", ["run_id", "outcome"], unique=False)
+    op.create_index(
+        op.f("ix_judge_call_run_id_outcome_id"), "judge_call", ["run_id", "outcome", "id"], unique=False
+    )
     op.create_index(op.f("ix_judge_call_subject_id"), "judge_call", ["subject_id"], unique=False)
     op.create_table(
         "sample_member",

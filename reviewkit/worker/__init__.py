@@ -1,0 +1,1 @@
+"""The background worker, which advances judge runs and does the periodic chores."""
