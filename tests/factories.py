@@ -9,7 +9,7 @@ from reviewkit.domain.samples import Design
 from reviewkit.domain.scale import PASS_FAIL, Scale
 from reviewkit.formats.batch import File, ReadOptions
 from reviewkit.formats.read import read
-from reviewkit.services import imports, reviews, rounds, rubrics
+from reviewkit.services import evidence, imports, measures, reviews, rounds, rubrics
 from reviewkit.services.context import Context, add
 
 QUALITY = Criterion(name="Quality", guidance="How good is it?", scale=Scale.of(range(1, 6), pass_from=4))
@@ -81,3 +81,12 @@ def rate_all(ctx, round_, score, purpose="review"):
     while cards := [card for card in reviews.window(ctx, queue).cards if len(card.ratings) < len(criteria)]:
         ops = [op(card, each, score(card.item, each.criterion)) for card in cards for each in criteria]
         assert not reviews.submit(ctx, ops).rejected
+
+
+def selection_of(ctx, dataset_id, criterion):
+    return evidence.default_selection(ctx, dataset_id, measures.find(ctx, dataset_id, criterion))
+
+
+def current(ctx, dataset_id, criterion="Quality"):
+    """The ratings that count now, with their notes."""
+    return evidence.ratings(ctx, selection_of(ctx, dataset_id, criterion), notes=True)

@@ -96,7 +96,7 @@ def list_datasets(as_json: AsJson = False) -> None:
 def search(
     dataset: DatasetName,
     text: Annotated[str, typer.Argument(help="An id, or words of a question or answer.")] = "",
-    where: Annotated[str | None, typer.Option("--slice", metavar="FIELD=VALUE")] = None,
+    where: Annotated[str | None, typer.Option(metavar="FIELD=VALUE", help="Only this slice.")] = None,
     limit: Annotated[int, typer.Option(min=1)] = 20,
     as_json: AsJson = False,
 ) -> None:

@@ -1,11 +1,16 @@
 """`reviewkit round`."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from reviewkit.cli.output import AsJson, print_json, print_rows, say
+from reviewkit.cli.output import AsJson, print_json, print_rows, say, write_file
 from reviewkit.cli.workspace import DatasetName, context
+
+if TYPE_CHECKING:
+    from reviewkit.services.context import Context
+    from reviewkit.services.rounds import Round
 
 app = typer.Typer(help="Draw samples, give them to reviewers and follow their progress.")
 
@@ -77,10 +82,10 @@ def list_rounds(dataset: DatasetName, as_json: AsJson = False) -> None:
 @app.command()
 def progress(name: RoundName, dataset: DatasetName, as_json: AsJson = False) -> None:
     """Each reviewer's progress."""
-    from reviewkit.services import datasets, rounds
+    from reviewkit.services import rounds
 
     ctx = context()
-    found = rounds.find(ctx, datasets.find(ctx, dataset).id, name)
+    found = find_round(ctx, dataset, name)
     print_rows(rounds.progress(ctx, found.id).to_dict("records"), as_json)
 
 
@@ -91,8 +96,43 @@ def close(
     reopen: Annotated[bool, typer.Option("--reopen", help="Undo it.")] = False,
 ) -> None:
     """Take a round out of the reviewers' queues. Its ratings still count."""
-    from reviewkit.services import datasets, rounds
+    from reviewkit.services import rounds
 
     ctx = context()
-    rounds.set_closed(ctx, rounds.find(ctx, datasets.find(ctx, dataset).id, name).id, not reopen)
+    rounds.set_closed(ctx, find_round(ctx, dataset, name).id, not reopen)
     say(f"{'Reopened' if reopen else 'Closed'} “{name}”.")
+
+
+@app.command()
+def workbook(
+    name: RoundName,
+    dataset: DatasetName,
+    reviewer: Annotated[str, typer.Option(metavar="NAME")],
+    out: Annotated[Path, typer.Option(metavar="FILE.xlsx")],
+) -> None:
+    """Write a reviewer's unfinished items as a blind Excel workbook."""
+    from reviewkit.services import workbooks
+
+    ctx = context()
+    write_file(out, workbooks.blank(ctx, find_round(ctx, dataset, name).id, reviewer))
+
+
+@app.command()
+def upload(
+    name: RoundName, file: Annotated[Path, typer.Argument(help="A filled workbook.")], dataset: DatasetName
+) -> None:
+    """Store the ratings of a workbook that has been filled in."""
+    from reviewkit.formats.batch import File
+    from reviewkit.services import workbooks
+
+    ctx = context()
+    say(
+        f"Stored {workbooks.take_back(ctx, find_round(ctx, dataset, name).id, File.open(file)):,} new "
+        "ratings."
+    )
+
+
+def find_round(ctx: "Context", dataset: str, name: str) -> "Round":
+    from reviewkit.services import datasets, rounds
+
+    return rounds.find(ctx, datasets.find(ctx, dataset).id, name)

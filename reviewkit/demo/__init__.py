@@ -1,5 +1,8 @@
 """A workspace to explore. The policy is invented, and every reviewer and judge in it is simulated."""
 
+from importlib import import_module
+from importlib.util import find_spec
+
 from sqlalchemy import select
 
 from reviewkit.db import tables as t
@@ -15,6 +18,9 @@ def load(ctx: Context) -> bool:
     with ctx.db.write() as conn:
         if conn.scalar(select(t.dataset.c.id).filter_by(name=DATASET)):
             return False
-        loop.build(conn, ctx)
+        demo = loop.build(conn, ctx)
+        for name in ("pairs", "results", "bedrock", "team", "decision", "retrieval", "agents"):
+            if find_spec(f"reviewkit.demo.{name}"):
+                import_module(f"reviewkit.demo.{name}").extend(conn, ctx, demo)
         audit(conn, ctx, "demo.load", DATASET)
     return True

@@ -19,7 +19,7 @@ class Figure:
         return cls(None, n=n, reason=reason)
 
     def text(self, style: str = ".3f") -> str:
-        """Such as `0.695 (0.658 to 0.731)`; the style `.0%` suits a share."""
+        """Such as `0.695 (0.658 to 0.731)`; the style `.0%` suits a share. A style takes no sign."""
         if self.value is None:
             return "undefined"
         value = format(self.value, "z" + style)

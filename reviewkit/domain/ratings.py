@@ -56,3 +56,8 @@ def combine_orders(ab: Rating, ba: Rating) -> Rating:
     if ab.value * ba.value > 0 or ab.value == ba.value:
         return min(ab, ba, key=lambda verdict: abs(verdict.value or 0))
     return Rating("scored", 0, ORDER_INCONSISTENT)
+
+
+def turned(value: float | None, shown: str) -> float | None:
+    """Between "positive for A" and "positive for the answer shown first", in either direction."""
+    return -value if value and shown == "BA" else value

@@ -19,7 +19,7 @@ from reviewkit.domain.errors import Conflict, NotFound, ReviewkitError
 from reviewkit.domain.items import Item, blinded
 from reviewkit.domain.model import Model
 from reviewkit.domain.permissions import Permission
-from reviewkit.domain.ratings import Rating
+from reviewkit.domain.ratings import Rating, turned
 from reviewkit.domain.rubric import Evidence, Mode
 from reviewkit.services.context import Context, add, needs
 from reviewkit.services.rubrics import PublishedCriterion, load_version
@@ -206,7 +206,7 @@ def _apply(conn: Connection, op: Op, assignment: AnyRow, criteria: dict[int, Pub
         assignment_id=assignment.id,
         revision=last.revision + 1 if last else 1,
         outcome=op.outcome,
-        value=_turned(op.value, assignment.shown),
+        value=turned(op.value, assignment.shown),
         op_id=op.id,
         seconds=op.seconds,
         created_at=pressed_at,
@@ -225,18 +225,13 @@ def _check(op: Op, published: PublishedCriterion | None) -> None:
         raise ReviewkitError(f"“{criterion.name}” always applies.")
 
 
-def _turned(value: float | None, shown: str) -> float | None:
-    """Between "positive for A" and "positive for the answer shown first", in either direction."""
-    return -value if value and shown == "BA" else value
-
-
 def _cards(conn: Connection, rows: dict[int, AnyRow], have: Collection[int]) -> list[Card]:
     query = select(*t.rating.c["assignment_id", "criterion_id", "outcome", "value"])
     ratings: dict[int, dict[int, Rating]] = {card_id: {} for card_id in rows}
     for card_id, criterion_id, outcome, value in conn.execute(
         query.where(t.rating.c.assignment_id.in_(rows)).order_by(t.rating.c.id)
     ):
-        ratings[card_id][criterion_id] = Rating(outcome, _turned(value, rows[card_id].shown))
+        ratings[card_id][criterion_id] = Rating(outcome, turned(value, rows[card_id].shown))
     subjects = load_subjects(conn, [row.subject_id for row in rows.values() if row.id not in have])
     cards = []
     for row in rows.values():

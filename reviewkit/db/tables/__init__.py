@@ -1,5 +1,6 @@
 """The schema. After a change here, run `make migration`."""
 
+from reviewkit.db.tables import approvals, signoff
 from reviewkit.db.tables.base import metadata
 from reviewkit.db.tables.bedrock import bedrock_job
 from reviewkit.db.tables.datasets import dataset, item, response, sample, sample_member, subject
@@ -9,7 +10,25 @@ from reviewkit.db.tables.reviews import assignment, rating, review_round
 from reviewkit.db.tables.rubrics import criterion, rubric_version
 
 __all__ = [
-    "assignment", "audit_event", "bedrock_job", "criterion", "dataset", "item", "judge_call", "judge_version",
-    "metadata", "person", "rating", "response", "review_round", "rubric_version", "run", "sample",
-    "sample_member", "subject", "workspace",
+    "approvals",
+    "assignment",
+    "audit_event",
+    "bedrock_job",
+    "criterion",
+    "dataset",
+    "item",
+    "judge_call",
+    "judge_version",
+    "metadata",
+    "person",
+    "rating",
+    "response",
+    "review_round",
+    "rubric_version",
+    "run",
+    "sample",
+    "sample_member",
+    "signoff",
+    "subject",
+    "workspace",
 ]  # fmt: skip

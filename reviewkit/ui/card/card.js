@@ -5,11 +5,12 @@ const RESEND_MS = 1500;
 const CARDS_KEPT = 200;
 const mounted = new WeakMap();
 
+// No clean-up function is returned: Streamlit also calls it when two replies arrive close together,
+// which would drop key presses. The card stops by itself once it has left the page.
 export default function (component) {
-  if (!mounted.has(component.parentElement)) mounted.set(component.parentElement, mount(component));
-  const card = mounted.get(component.parentElement);
-  card.receive(component);
-  return () => { card.stop(); mounted.delete(component.parentElement); };
+  const root = component.parentElement.querySelector("#card");
+  if (!mounted.has(root)) mounted.set(root, mount(root, component.data));
+  mounted.get(root)(component);
 }
 
 // One storage key per op, so that tabs never overwrite each other and any later tab can deliver it.
@@ -38,8 +39,8 @@ function element(tag, text, ...children) {
   return made;
 }
 
-function mount({ parentElement, data: { outbox: outboxName, criteria, instructions, pair } }) {
-  const $ = (id) => parentElement.querySelector(`#${id}`);
+function mount(root, { outbox: outboxName, criteria, instructions, pair }) {
+  const $ = (id) => root.querySelector(`#${id}`);
   const outbox = openOutbox(outboxName);
   const cards = new Map();
   let server = { done: 0, total: 0 }, send, current = null, position = null, active = 0;
@@ -120,7 +121,7 @@ function mount({ parentElement, data: { outbox: outboxName, criteria, instructio
       while (current && !finished(current)) rate(firstOpen(current), { outcome: "skipped", value: null });
       advance();
     },
-    t: () => $("typed").setAttribute("aria-pressed", $("card").classList.toggle("as-typed")),
+    t: () => $("typed").setAttribute("aria-pressed", root.classList.toggle("as-typed")),
     n: () => $("note").focus(),
   };
 
@@ -132,10 +133,11 @@ function mount({ parentElement, data: { outbox: outboxName, criteria, instructio
   }
 
   function onKey(event) {
+    if (!root.isConnected) return;
     const target = event.composedPath()[0];
     if (target === $("note") && (event.key === "Escape" || (event.key === "Enter" && !event.shiftKey && !event.isComposing))) {
       event.preventDefault();
-      return $("card").focus({ preventScroll: true });
+      return root.focus({ preventScroll: true });
     }
     if (event.ctrlKey || event.metaKey || event.altKey || target.matches?.("input, textarea, select")) return;
     const key = event.code.match(/^Digit(\d)$/)?.[1] ?? event.key.toLowerCase();
@@ -161,12 +163,12 @@ function mount({ parentElement, data: { outbox: outboxName, criteria, instructio
     $("back").disabled = !before();
     $("message").hidden = Boolean(current);
     $("message").textContent = server.total && done === server.total ? "That was the last one. Thank you." : "Waiting for the next item…";
-    $("card").dataset.card = current?.id ?? "";
+    root.dataset.card = current?.id ?? "";
     if (!current) return void (shown = null);
     if (shown?.card !== current) {
       $("item").innerHTML = current.html;
       $("note").value = current.note;
-      if ($("card").getBoundingClientRect().top < 0) $("card").scrollIntoView();
+      if (root.getBoundingClientRect().top < 0) root.scrollIntoView();
     }
     fieldsets.forEach((fieldset, index) => {
       const { id, name, levels } = criteria[index], rating = current.ratings[id];
@@ -214,13 +216,13 @@ function mount({ parentElement, data: { outbox: outboxName, criteria, instructio
 
   window.addEventListener("keydown", onKey, true);
   const timer = setInterval(() => {
+    if (!root.isConnected) {
+      window.removeEventListener("keydown", onKey, true);
+      return clearInterval(timer);
+    }
     const unanswered = outbox.list().length || server.trouble || (!current && server.done < server.total);
     if (unanswered && Date.now() - sentAt >= RESEND_MS) { sync(); draw(); }
   }, RESEND_MS / 3);
-  $("card").focus({ preventScroll: true });
-
-  return {
-    receive,
-    stop() { window.removeEventListener("keydown", onKey, true); clearInterval(timer); clearTimeout(noteTimer); },
-  };
+  root.focus({ preventScroll: true });
+  return receive;
 }

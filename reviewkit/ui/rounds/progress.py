@@ -6,6 +6,7 @@ from reviewkit.domain.permissions import Permission
 from reviewkit.services import rounds, rubrics
 from reviewkit.services.context import Context
 from reviewkit.services.rounds import Round
+from reviewkit.ui.rounds.workbook import exchange_workbook
 from reviewkit.ui.widgets import page_of, plain, table
 
 
@@ -31,4 +32,8 @@ def show_rounds(ctx: Context, found: list[Round]) -> None:
             ]
             st.caption(plain(" · ".join([*about, f"started {each.created_at:%d %b %Y}"])))
             st.progress(each.done / (each.assigned or 1), f"{each.done:,} of {each.assigned:,} done")
-            table(rounds.progress(ctx, each.id).rename(columns=str.capitalize), f"progress-{each.name}")
+            progress = rounds.progress(ctx, each.id)
+            table(progress.rename(columns=str.capitalize), f"progress-{each.name}")
+            if each.origin == "app" and ctx.may(Permission.EDIT):
+                with st.expander("Rate in Excel", type="compact"):
+                    exchange_workbook(ctx, each, progress.query("done < assigned")["reviewer"].tolist())

@@ -1,0 +1,1 @@
+"""Owners’ decisions on rubrics."""

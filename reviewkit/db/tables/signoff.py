@@ -1,0 +1,1 @@
+"""Gates, evaluations on sealed samples, and approvals of judges."""

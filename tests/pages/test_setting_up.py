@@ -1,0 +1,81 @@
+"""The Datasets, Rubrics, Rounds and Agreement pages."""
+
+from reviewkit.services import datasets, reviews, rubrics
+from tests.factories import answer_rows, current, import_files, jsonl, make_dataset, make_rubric
+
+
+def named(widgets, label):
+    return next(widget for widget in widgets if label in widget.label)
+
+
+def press(app, label):
+    named(app.button, label).click().run()
+    assert not app.exception, app.exception
+
+
+def test_a_wrongly_guessed_column_is_corrected_before_anything_is_stored(ctx, open_page):
+    app = open_page("datasets")
+    app.file_uploader[0].upload("mine.csv", b"question,answer,draft\nQ?,Old.,New.\n").run()
+    named(app.selectbox, "answer").select("ignore").run()
+    named(app.selectbox, "draft").select("answer").run()
+    assert datasets.list_datasets(ctx) == []
+    press(app, "Import")
+    [item] = datasets.items(ctx, datasets.find(ctx, "mine").id)
+    assert item.responses[0].text == "New."
+
+
+def test_a_faulty_upload_names_its_row_and_cannot_be_imported(open_page):
+    app = open_page("datasets")
+    app.file_uploader[0].upload(
+        "r.csv", b"item_id,metric,rater,kind,score\na,m,r,human,1\nb,m,r,robot,2\n"
+    ).run()
+    assert "row 3" in app.error[0].value
+    assert named(app.button, "Import").disabled
+
+
+def test_rating_starts_two_clicks_from_a_fresh_import(ctx, open_page):
+    make_dataset(ctx, 5)
+    app = open_page("datasets")
+    press(app, "Rate a sample")
+    app.switch_page("../pages/rounds.py").run()
+    press(app, "Start rating")
+    assert app.get("bidi_component")
+    assert reviews.queues(ctx)[0].total == 5
+
+
+def test_a_criterion_is_reworded_and_published_as_a_clarification(ctx, open_page):
+    first = make_rubric(ctx)
+    app = open_page("rubrics", view="Edit")
+    named(app.text_area, "What should the rater decide").set_value("How useful is it?")
+    press(app, "Save")
+    named(app.checkbox, "only clarifies").check().run()
+    press(app, "Publish version 2")
+    [second] = rubrics.find(ctx, "Rubric").criteria
+    assert (second.criterion.guidance, second.measure_id) == (
+        "How useful is it?",
+        first.criteria[0].measure_id,
+    )
+
+
+def test_a_second_editor_is_told_and_keeps_their_text(ctx, open_page):
+    first = make_rubric(ctx)
+    app = open_page("rubrics", view="Edit")
+    theirs = rubrics.save_draft(ctx, first.rubric.changed(instructions="Theirs"), based_on=first)
+    named(app.text_area, "What should the rater decide").set_value("Mine")
+    press(app, "Save")
+    assert "Someone changed" in app.error[0].value
+    assert named(app.text_area, "What should the rater decide").value == "Mine"
+    assert rubrics.list_versions(ctx)[0] == theirs
+
+
+def test_cut_offs_turn_a_continuous_judge_into_one_with_a_kappa(ctx, open_page):
+    ratings = "item_id,metric,rater,kind,score\n" + "".join(
+        f"q{n},ok,r1,human,{int(n >= 14)}\nq{n},ok,model,judge,{(n + 0.5) / 20}\n" for n in range(20)
+    )
+    dataset_id = import_files(ctx, {"a.jsonl": jsonl(answer_rows(20)), "r.csv": ratings}).dataset_id
+    app = open_page("agreement")
+    assert (app.metric[0].label, app.metric[-1].value) == ("Spearman", "0.600")  # at 0.5: (0.8 - 0.5) / 0.5
+    app.slider[0].set_value(0.7).run()
+    press(app, "Save these cut-offs")
+    assert (app.metric[0].label, app.metric[0].value) == ("Kappa", "1.000")
+    assert set(current(ctx, dataset_id, "ok")["rater"]) == {"r1", "model", "model with cut-offs"}
