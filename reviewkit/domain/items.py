@@ -36,6 +36,8 @@ class ToolCall(TypedDict):
     name: str
     arguments: Any
     result: NotRequired[str]
+    rationale: NotRequired[str]
+    """Why the agent said it made the call."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +66,8 @@ class Item:
     group: str | None = None
     """Names items that are not independent. Without it, items that ask the same question form a group."""
     responses: list[Response] = field(default_factory=list)
+    part: str | None = None
+    """Set when only a part is being rated: `passage 3`, `tool_call 2` or `conversation`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +76,19 @@ class Subject:
 
     id: int
     item: Item
+
+
+def focused(item: Item, part: str) -> Item:
+    """The item cut down to what the rater of this part should see. A tool call is rated without hindsight."""
+    [response] = item.responses
+    kind, _, number = part.partition(" ")
+    if kind == "passage":
+        response = replace(response, passages=[response.passages[int(number) - 1]], citations=[])
+    elif kind == "tool_call":
+        response = replace(
+            response, text=None, passages=[], citations=[], tool_calls=response.tool_calls[: int(number)]
+        )
+    return replace(item, responses=[response], part=part)
 
 
 def blinded(item: Item, *, swapped: bool = False) -> Item:
@@ -86,7 +103,10 @@ def blinded(item: Item, *, swapped: bool = False) -> Item:
         )
         for response in item.responses
     ]
-    return replace(item, id="", group=None, metadata={}, responses=responses[::-1] if swapped else responses)
+    kind = item.part and item.part.partition(" ")[0]  # a passage's rank would sway its rater
+    return replace(
+        item, id="", group=None, metadata={}, part=kind, responses=responses[::-1] if swapped else responses
+    )
 
 
 def _blinded(passage: Passage) -> Passage:

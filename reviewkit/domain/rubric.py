@@ -7,7 +7,15 @@ from pydantic import Field, field_validator, model_validator
 from reviewkit.domain.model import Model
 from reviewkit.domain.scale import Scale, preference_scale
 
-Mode = Literal["single", "pair"]
+Mode = Literal["single", "pair", "passage", "tool_call", "conversation"]
+MODES: dict[Mode, str] = {
+    "single": "single answers",
+    "pair": "pairs",
+    "passage": "passages",
+    "tool_call": "tool calls",
+    "conversation": "whole conversations",
+}
+"""What a criterion can rate. The last three are rated one at a time, as single answers are."""
 Evidence = Literal["answer", "passages", "citations", "reference"]
 EVIDENCE: tuple[Evidence, ...] = ("answer", "passages", "citations", "reference")
 

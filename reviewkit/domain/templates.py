@@ -244,6 +244,65 @@ PREFERENCE_WITH_STRENGTH = PREFERENCE.changed(
     name="Preference with strength", scale=preference_scale(strength=True)
 )
 
+PASSAGE_RELEVANCE = Criterion(
+    name="Passage relevance",
+    guidance="Would this passage help someone to answer the question?",
+    scale=_scale(
+        {
+            "Irrelevant": "It is about something else.",
+            "Related": "It is on the topic, but does not answer the question.",
+            "Relevant": "It holds all or part of the answer.",
+        },
+        2,
+    ),
+    mode="passage",
+    evidence=("passages",),
+)
+GOAL_SUCCESS = Criterion(
+    name="Goal success",
+    guidance="By the end, did the user get what they came for? "
+    "Each reference is an assertion that must hold.",
+    scale=_scale(
+        {"Not reached": "A goal was missed, or an assertion fails.", "Reached": "Every goal was met."}
+    ),
+    mode="conversation",
+    evidence=("answer", "reference"),
+)
+TOOL_SELECTION = Criterion(
+    name="Tool selection",
+    guidance="Given what the agent knew by then, was this the right tool to call? Leave its arguments aside.",
+    scale=_scale(
+        {"Wrong tool": "Another tool, or none, was called for.", "Right tool": "It is a sensible next step."}
+    ),
+    mode="tool_call",
+    evidence=("answer",),
+)
+AGENT = (
+    GOAL_SUCCESS,
+    TOOL_SELECTION,
+    TOOL_SELECTION.changed(
+        name="Tool parameters",
+        guidance="Does every argument of this call come from the user, an earlier result or a fair "
+        "inference?",
+        scale=_scale(
+            {"Wrong": "An argument is invented, mistaken or missing.", "Right": "Each has a source."}
+        ),
+    ),
+    Criterion(
+        name="Agent reasoning",
+        guidance="In this turn, do the agent's stated reasons follow from what it knew, and lead to what "
+        "it did?",
+        scale=_scale(
+            {
+                "Unsound": "A step ignores or contradicts a result.",
+                "Roundabout": "It gets there, with a needless or unexplained step.",
+                "Sound": "Each step follows, and each was needed.",
+            },
+            1,
+        ),
+        evidence=("answer",),
+    ),
+)
 BLANKS = {
     "Your own: pass or fail": Criterion(name="New check", scale=PASS_FAIL),
     "Your own: a scale of 1 to 5": Criterion(name="New scale", scale=Scale.of(range(1, 6), pass_from=4)),
@@ -252,6 +311,11 @@ BLANKS = {
         scale=Scale(kind="labels", levels=(Level(value=1, label="First"), Level(value=2, label="Second"))),
     ),
 }
-TEMPLATES = {each.name: each for each in (ACCEPTABLE, *BUILTIN, PREFERENCE, PREFERENCE_WITH_STRENGTH)}
-STARTER = Rubric(name="Starter rubric", criteria=(ACCEPTABLE, PREFERENCE))
+TEMPLATES = {
+    each.name: each
+    for each in (ACCEPTABLE, *BUILTIN, PREFERENCE, PREFERENCE_WITH_STRENGTH, PASSAGE_RELEVANCE, *AGENT)
+}
+STARTER = Rubric(
+    name="Starter rubric", criteria=(ACCEPTABLE, PREFERENCE, PASSAGE_RELEVANCE, TOOL_SELECTION, GOAL_SUCCESS)
+)
 """Lets a newcomer rate before they have written anything."""

@@ -7,10 +7,11 @@ from html import escape
 
 import orjson
 
-from reviewkit.domain.items import Item, Passage, Response, cited_text
+from reviewkit.domain.items import Item, Passage, Response, ToolCall, cited_text
 from reviewkit.domain.rubric import EVIDENCE, Evidence
 from reviewkit.formats import markdown
 
+_SIDES = ("Left answer", "Right answer")
 _NEAR_IDENTICAL = 0.5
 _MAX_DIFF_WORDS = 1_500  # comparing is quadratic
 
@@ -27,15 +28,12 @@ def item_html(item: Item, evidence: Collection[Evidence] = EVIDENCE) -> str:
     if len(item.responses) == 1:
         [response] = item.responses
         answer = _answer("Answer", response, texts[0], escape(texts[0]), evidence)
-        main = _question(item) + answer + reference
+        main = _question(item) + _steps(response, evidence, item.part) + answer + reference
         return f'<div class="item sides scope"><div>{main}</div>{_passages(response, evidence)}</div>'
-    sides = "".join(
-        '<div class="scope">'
-        f"{_answer(title, response, text, typed, evidence)}{_passages(response, evidence)}</div>"
-        for title, response, text, typed in zip(
-            ("Left answer", "Right answer"), item.responses, texts, _differences(*texts), strict=True
-        )
-    )
+    sides = ""
+    for title, response, text, typed in zip(_SIDES, item.responses, texts, _differences(*texts), strict=True):
+        answer = _steps(response, evidence) + _answer(title, response, text, typed, evidence)
+        sides += f'<div class="scope">{answer}{_passages(response, evidence)}</div>'
     return f'<div class="item">{_question(item)}<div class="sides">{sides}</div>{reference}</div>'
 
 
@@ -60,15 +58,34 @@ def _question(item: Item) -> str:
 def _answer(title: str, response: Response, text: str, typed: str, evidence: Collection[Evidence]) -> str:
     if "answer" not in evidence or response.text is None:
         return ""
-    calls = "".join(
-        _plain(f"{call['name']} {orjson.dumps(call['arguments']).decode()} → {call.get('result', '')}")
-        for call in response.tool_calls
-    )
     linked = len(response.passages) if "passages" in evidence else 0
     formatted = markdown.render(text, linked) or '<p class="absent">The answer is empty.</p>'
     body = f'<div class="formatted">{formatted}</div><p class="plain typed">{typed}</p>'
     title = f"{title}: {response.system}" if response.system else title
-    return _section("history", "Tool calls", calls) + _section("answer", title, body)
+    return _section("answer", title, body)
+
+
+def _steps(response: Response, evidence: Collection[Evidence], part: str | None = None) -> str:
+    steps = [
+        _step(number, call) for number, call in enumerate(response.tool_calls, 1) if "answer" in evidence
+    ]
+    rated = steps.pop() if steps and part and part.startswith("tool_call") else ""
+    return _section("steps", "Earlier steps" if rated else "Steps", "".join(steps)) + _section(
+        "answer", "The tool call to rate", rated
+    )
+
+
+def _step(number: int, call: ToolCall) -> str:
+    given = call["arguments"]
+    arguments = given.items() if isinstance(given, dict) else [("With", given)] if given else []
+    lines = [("Why", call.get("rationale")), *arguments, ("Result", call.get("result"))]
+    rows = "".join(
+        f"<dt>{escape(name)}</dt><dd>"
+        f"{escape(value if isinstance(value, str) else orjson.dumps(value).decode())}</dd>"
+        for name, value in lines
+        if value is not None
+    )
+    return f'<div class="step"><p><b>{number}. {escape(call["name"])}</b></p><dl>{rows}</dl></div>'
 
 
 def _reference(item: Item) -> str:

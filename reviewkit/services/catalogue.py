@@ -13,7 +13,7 @@ from sqlalchemy import Connection, select
 from reviewkit.db import tables as t
 from reviewkit.db.bulk import read_frame
 from reviewkit.domain.errors import NotFound
-from reviewkit.domain.rubric import Mode
+from reviewkit.domain.rubric import MODES, Mode
 from reviewkit.services.context import fetch
 
 NO_VALUE = "(none)"
@@ -26,19 +26,32 @@ class Catalogue:
     """Shared between users, so never change its tables in place."""
 
     answers: pd.DataFrame
-    """By response id: item_id, group, system, model, length, has_content and the raw metadata."""
+    """By response id: item_id, group, system, model, length, has_content, counts of parts, raw metadata."""
     subjects: pd.DataFrame
-    """By subject id: a and b, the response ids; b is NaN for a single answer."""
+    """By subject id: a and b, the response ids (b is NaN but for a pair), and part."""
 
     @cached_property
     def singles(self) -> pd.DataFrame:
         """By subject id: the columns of `answers`, and `a`."""
-        return self.subjects.loc[self.subjects["b"].isna(), ["a"]].join(self.answers, on="a")
+        return self.subjects.loc[self.subjects[["b", "part"]].isna().all(axis=1), ["a"]].join(
+            self.answers, on="a"
+        )
+
+    @cached_property
+    def parts(self) -> pd.DataFrame:
+        """As `singles`, with `part`.
+
+        The part is also named in item_id, which keeps exported ratings apart.
+        """
+        parts = self.subjects[["a", "part"]].dropna().join(self.answers, on="a")
+        return parts.assign(item_id=parts["item_id"].astype(str) + " #" + parts["part"])
 
     @cached_property
     def pairs(self) -> pd.DataFrame:
         """By subject id: item_id, group, and each side's system, model and length, such as `system_a`."""
-        pairs = self.subjects.dropna().astype(int).join(self.answers[["item_id", "group"]], on="a")
+        pairs = (
+            self.subjects[["a", "b"]].dropna().astype(int).join(self.answers[["item_id", "group"]], on="a")
+        )
         sides = self.answers[["system", "model", "length", "has_content"]]
         pairs = pairs.join(sides.add_suffix("_a"), on="a").join(sides.add_suffix("_b"), on="b")
         return pairs.assign(has_content=pairs["has_content_a"] & pairs["has_content_b"])
@@ -47,9 +60,24 @@ class Catalogue:
     def systems(self) -> list[str]:
         return sorted(self.answers["system"].unique())
 
+    @cached_property
+    def modes(self) -> list[Mode]:
+        """What there is to rate."""
+        found = {
+            "single": True,
+            "pair": len(self.systems) > 1,
+            "passage": self.answers["passage_count"].any(),
+            "tool_call": self.answers["tool_call_count"].any(),
+            "conversation": self.answers[["earlier_turns", "tool_call_count"]].any(axis=None),
+        }
+        return [mode for mode in MODES if found[mode]]
+
     def of(self, mode: Mode, systems: Sequence[str] = ()) -> pd.DataFrame:
-        """The single answers of these systems, or the pairs among them. No systems means all."""
-        table = self.pairs if mode == "pair" else self.singles
+        """The subjects of these systems, or the pairs among them. No systems means all."""
+        if mode in ("single", "pair"):
+            table = self.pairs if mode == "pair" else self.singles
+        else:
+            table = self.parts[self.parts["part"].str.startswith(mode)]
         return table[table.filter(like="system").isin(systems).all(axis=1)] if systems else table
 
     def groups(self, subject_ids: Sequence[int]) -> "pd.Series[str]":
@@ -106,18 +134,23 @@ def _read(conn: Connection, dataset_id: int) -> Catalogue:
         response.system,
         response.model,
         response.length,
+        response.passage_count,
+        response.tool_call_count,
+        item.earlier_turns,
         response.content_hash.is_not(None).label("has_content"),
         item.metadata.label("item_metadata"),
         response.metadata.label("response_metadata"),
     ).join_from(t.item, t.response)
-    subjects = select(subject.id, subject.response_a_id.label("a"), subject.response_b_id.label("b"))
+    subjects = select(
+        subject.id, subject.response_a_id.label("a"), subject.response_b_id.label("b"), subject.part
+    )
     return Catalogue(
         read_frame(conn, answers.where(item.dataset_id == dataset_id))
         .astype({"id": int, "has_content": bool, "length": float})
         .set_index("id")
         .sort_index(),
-        read_frame(conn, subjects.where(subject.dataset_id == dataset_id, subject.part.is_(None)))
-        .astype({"id": int, "a": int, "b": float})
+        read_frame(conn, subjects.where(subject.dataset_id == dataset_id))
+        .astype({"id": int, "a": int, "b": float, "part": "str"})
         .set_index("id")
         .sort_index(),
     )

@@ -12,6 +12,7 @@ from reviewkit.db.bulk import read_frame
 from reviewkit.domain.errors import NotFound
 from reviewkit.domain.items import Item, Subject
 from reviewkit.domain.permissions import Permission
+from reviewkit.domain.rubric import Mode
 from reviewkit.services.catalogue import load_catalogue
 from reviewkit.services.context import Context, audit, fetch, needs
 from reviewkit.services.subjects import ITEM_FIELDS, RESPONSE_FIELDS, load_subjects, to_item, to_response
@@ -66,6 +67,13 @@ def contents(ctx: Context, dataset_id: int) -> Contents:
 def systems(ctx: Context, dataset_id: int) -> list[str]:
     with ctx.db.read() as conn:
         return load_catalogue(conn, dataset_id).systems
+
+
+@needs(Permission.READ)
+def modes(ctx: Context, dataset_id: int) -> list[Mode]:
+    """What the dataset has that can be rated."""
+    with ctx.db.read() as conn:
+        return load_catalogue(conn, dataset_id).modes
 
 
 @needs(Permission.READ)

@@ -25,9 +25,14 @@ class Measure:
 
 @needs(Permission.READ)
 def list_measures(ctx: Context, dataset_id: int, mode: Mode | None = None) -> list[Measure]:
-    """The newest rubric's first."""
+    """The newest rubric's first. The mode `single` stands for everything that is rated one at a time."""
     with ctx.db.read() as conn:
-        return [each for each in load_measures(conn, dataset_id) if mode in (None, each.criterion.mode)]
+        found = load_measures(conn, dataset_id)
+    return [
+        m
+        for m in found
+        if mode in (None, m.criterion.mode) or (mode == "single" and m.criterion.mode != "pair")
+    ]
 
 
 @needs(Permission.READ)

@@ -13,7 +13,7 @@ from reviewkit.db import tables as t
 from reviewkit.db.tables.base import now
 from reviewkit.domain.errors import Conflict, NotFound, ReviewkitError
 from reviewkit.domain.permissions import Permission
-from reviewkit.domain.rubric import Criterion, Mode, Rubric
+from reviewkit.domain.rubric import MODES, Criterion, Mode, Rubric
 from reviewkit.domain.templates import STARTER
 from reviewkit.services.context import Context, add, audit, fetch, needs
 
@@ -151,9 +151,7 @@ def usable_criteria(conn: Connection, version_id: int, mode: Mode) -> tuple[Publ
         raise ReviewkitError(f"Publish {version.label} first, so that ratings point at fixed wording.")
     if criteria := version.criteria_for(mode):
         return criteria
-    raise ReviewkitError(
-        f"{version.label} has no criterion for {'pairs' if mode == 'pair' else 'single answers'}."
-    )
+    raise ReviewkitError(f"{version.label} has no criterion for {MODES[mode]}.")
 
 
 def latest_version(conn: Connection, name: str, *, lock: bool = False) -> RubricVersion | None:

@@ -12,15 +12,14 @@ from reviewkit.db.bulk import insert_frame, read_frame
 from reviewkit.domain.errors import Conflict, NotFound, ReviewkitError
 from reviewkit.domain.judge import judge_label
 from reviewkit.domain.permissions import Permission
-from reviewkit.domain.rubric import Mode
+from reviewkit.domain.rubric import MODES, Mode
 from reviewkit.domain.samples import Design, JudgeScore
 from reviewkit.services.catalogue import Catalogue, load_catalogue
 from reviewkit.services.context import Context, add, audit, fetch, needs
+from reviewkit.services.parts import add_subjects
 from reviewkit.services.rubrics import load_version
-from reviewkit.services.subjects import ensure_subjects
 from reviewkit.stats import sampling
 
-MAX_PAIRS = 1_000_000
 NO_SCORE = "(no score)"
 
 
@@ -103,7 +102,7 @@ def whole_dataset(conn: Connection, dataset_id: int, mode: Mode, systems: Sequen
     if earlier := load_samples(conn, columns.dataset_id == dataset_id, *same):
         return earlier[0]
     members = pd.DataFrame({"stratum": "", "inclusion_probability": 1.0}, index=population.index)
-    name = free_name(conn, dataset_id, "All pairs" if mode == "pair" else "All answers")
+    name = free_name(conn, dataset_id, f"All {MODES[mode]}")
     return _store(conn, dataset_id, name, design, members, population.index)
 
 
@@ -156,28 +155,16 @@ def _population(conn: Connection, dataset_id: int, design: Design) -> tuple[Cata
     known = catalogue.systems
     if unknown := [system for system in design.systems if system not in known]:
         raise NotFound(f"This dataset has no system called “{unknown[0]}”. It has: {', '.join(known)}.")
-    if design.mode == "pair":
-        _pair_up(conn, dataset_id, catalogue.answers, design.systems or known)
+    if design.mode != "single":
+        add_subjects(conn, dataset_id, design.mode, design.systems or known)
         catalogue = load_catalogue(conn, dataset_id)
     population = catalogue.of(design.mode, design.systems)
     population = population[population["has_content"]]
     if population.empty:
-        raise ReviewkitError("This dataset has no answers to read. Import them, with their text, first.")
+        raise ReviewkitError(
+            f"This dataset has no {MODES[design.mode]} to read. Import them, with their text, first."
+        )
     return catalogue, population
-
-
-def _pair_up(conn: Connection, dataset_id: int, answers: pd.DataFrame, systems: Sequence[str]) -> None:
-    if len(set(systems)) < 2:
-        raise ReviewkitError(f"A pair needs two systems, but there is only “{''.join(systems[:1])}”.")
-    chosen = answers.loc[answers["system"].isin(systems) & answers["has_content"], ["item_id", "system"]]
-    per_item = chosen["item_id"].value_counts()
-    if (pairs := int((per_item * (per_item - 1)).sum()) // 2) > MAX_PAIRS:
-        raise ReviewkitError(f"That makes {pairs:,} pairs; the limit is {MAX_PAIRS:,}. Choose fewer systems.")
-    if not pairs:
-        raise ReviewkitError(f"No question was answered by two of these systems: {', '.join(systems)}.")
-    both = chosen.reset_index().merge(chosen.reset_index(), on="item_id", suffixes=("_a", "_b"))
-    both = both[both["system_a"] < both["system_b"]]
-    ensure_subjects(conn, dataset_id, zip(both["id_a"].tolist(), both["id_b"].tolist(), strict=True))
 
 
 def _strata(conn: Connection, catalogue: Catalogue, design: Design) -> "pd.Series[str]":

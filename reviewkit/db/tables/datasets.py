@@ -3,6 +3,7 @@
 from sqlalchemy import Boolean, Column, Float, Integer, PrimaryKeyConstraint, Table, Text, UniqueConstraint
 
 from reviewkit.db.tables.base import Json, created_at, id_column, metadata, one_of, part_of, text
+from reviewkit.domain.rubric import MODES
 
 dataset = Table(
     "dataset",
@@ -23,6 +24,7 @@ item = Table(
     text("key"),
     Column("group_name", Text),
     text("group_key"),
+    Column("earlier_turns", Integer, nullable=False),
     Column("metadata", Json, nullable=False),
     Column("prompt", Text),
     Column("history", Json, nullable=False),
@@ -41,6 +43,8 @@ response = Table(
     # Null on a placeholder, which holds ratings that arrived without their text.
     Column("content_hash", Text),
     Column("length", Integer),
+    Column("passage_count", Integer, nullable=False),
+    Column("tool_call_count", Integer, nullable=False),
     Column("metadata", Json, nullable=False),
     Column("text", Text),
     Column("passages", Json, nullable=False),
@@ -76,7 +80,7 @@ sample = Table(
     Column("last_subject_id", Integer),
     part_of("sample", "parent_id", optional=True),
     created_at(),
-    one_of("mode", "single", "pair"),
+    one_of("mode", *MODES),
     one_of("method", "all", "random", "stratified", "picked", "imported"),
     UniqueConstraint("dataset_id", "name"),
 )

@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from reviewkit.domain.errors import Conflict
-from reviewkit.domain.rubric import EVIDENCE, Criterion, Rubric
+from reviewkit.domain.rubric import EVIDENCE, MODES, Criterion, Rubric
 from reviewkit.domain.templates import BLANKS, TEMPLATES
 from reviewkit.services import rubrics
 from reviewkit.services.context import Context
@@ -82,7 +82,11 @@ def _criterion_form(
                 "name": st.text_input("Name", old.name),
                 "guidance": st.text_area("What should the rater decide, and how?", old.guidance, height=80),
             }
-            if old.mode == "single":
+            if old.mode != "pair":
+                modes = [mode for mode in MODES if mode != "pair"]
+                fields["mode"] = st.selectbox(
+                    "It rates", modes, modes.index(old.mode), MODES.__getitem__, width=300
+                )
                 fields["scale"] = _scale_fields(old, key)
             with st.container(horizontal=True):
                 fields["evidence"] = st.multiselect("Shown besides the question", EVIDENCE, old.evidence)

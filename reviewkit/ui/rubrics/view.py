@@ -4,7 +4,7 @@ from html import escape
 
 import streamlit as st
 
-from reviewkit.domain.rubric import Criterion, Rubric
+from reviewkit.domain.rubric import MODES, Criterion, Rubric
 from reviewkit.ui.card import levels
 
 
@@ -26,8 +26,7 @@ def show_criterion(criterion: Criterion) -> None:
         f'<div class="criterion"><h3>{escape(criterion.name)}</h3><p>{escape(criterion.guidance)}</p>'
         f"<table>{rows}</table></div>"
     )
-    rated = "Pairs" if criterion.mode == "pair" else "Single answers"
-    st.caption(f"{rated} · shows the question, {', '.join(criterion.evidence)}")
+    st.caption(f"For {MODES[criterion.mode]} · shows the question, {', '.join(criterion.evidence)}")
 
 
 def _verdict(criterion: Criterion, value: float | None) -> str:

@@ -66,6 +66,7 @@ def upgrade() -> None:
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("group_name", sa.Text(), nullable=True),
         sa.Column("group_key", sa.Text(), nullable=False),
+        sa.Column("earlier_turns", sa.Integer(), nullable=False),
         sa.Column("metadata", sa.Text(), nullable=False),
         sa.Column("prompt", sa.Text(), nullable=True),
         sa.Column("history", sa.Text(), nullable=False),
@@ -124,7 +125,9 @@ def upgrade() -> None:
         sa.CheckConstraint(
             "method IN ('all', 'random', 'stratified', 'picked', 'imported')", name=op.f("ck_sample_method")
         ),
-        sa.CheckConstraint("mode IN ('single', 'pair')", name=op.f("ck_sample_mode")),
+        sa.CheckConstraint(
+            "mode IN ('single', 'pair', 'passage', 'tool_call', 'conversation')", name=op.f("ck_sample_mode")
+        ),
         sa.ForeignKeyConstraint(
             ["dataset_id"], ["dataset.id"], name=op.f("fk_sample_dataset_id"), ondelete="CASCADE"
         ),
@@ -159,6 +162,8 @@ def upgrade() -> None:
         sa.Column("model", sa.Text(), nullable=True),
         sa.Column("content_hash", sa.Text(), nullable=True),
         sa.Column("length", sa.Integer(), nullable=True),
+        sa.Column("passage_count", sa.Integer(), nullable=False),
+        sa.Column("tool_call_count", sa.Integer(), nullable=False),
         sa.Column("metadata", sa.Text(), nullable=False),
         sa.Column("text", sa.Text(), nullable=True),
         sa.Column("passages", sa.Text(), nullable=False),
