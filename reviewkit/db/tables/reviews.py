@@ -1,8 +1,19 @@
 """Rounds of work for people, and the ratings that both people and judges give."""
 
-from sqlalchemy import Boolean, CheckConstraint, Column, Float, Index, Integer, Table, Text, UniqueConstraint
+from sqlalchemy import (
+    Boolean,
+    CheckConstraint,
+    Column,
+    Float,
+    Index,
+    Integer,
+    Table,
+    Text,
+    UniqueConstraint,
+    false,
+)
 
-from reviewkit.db.tables.base import created_at, id_column, link, metadata, one_of, part_of, text
+from reviewkit.db.tables.base import Json, created_at, id_column, link, metadata, one_of, part_of, text
 from reviewkit.domain.ratings import OUTCOMES
 
 review_round = Table(
@@ -32,11 +43,15 @@ assignment = Table(
     Column("position", Integer, nullable=False),
     text("shown", default="AB"),
     Column("done", Boolean, nullable=False, default=False),
+    # Given to someone else. The row stays, so that a rating still on its way has somewhere to land.
+    Column("passed_on", Boolean, nullable=False, server_default=false()),
     text("note", default=""),
-    one_of("purpose", "review", "adjudicate"),
+    # What others said before, by criterion id: a practice or gold item's right answer, or a dispute's sides.
+    Column("earlier", Json),
+    one_of("purpose", "review", "adjudicate", "practice", "gold"),
     one_of("shown", "AB", "BA"),
     UniqueConstraint("round_id", "person_id", "purpose", "subject_id"),
-    Index(None, "person_id", "round_id", "purpose", "position", "done"),
+    Index("ix_assignment_queue", "person_id", "round_id", "position", "done", "purpose", "passed_on"),
     # An unsent rating in a browser must never meet a new assignment under an old id.
     sqlite_autoincrement=True,
 )

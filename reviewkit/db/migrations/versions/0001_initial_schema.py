@@ -199,6 +199,28 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_review_round_sample_id"), "review_round", ["sample_id"], unique=False)
     op.create_table(
+        "rubric_step",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("rubric_version_id", sa.Integer(), nullable=False),
+        sa.Column("person_id", sa.Integer(), nullable=False),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("comment", sa.Text(), nullable=False),
+        sa.Column("self_approved", sa.Boolean(), nullable=False),
+        sa.Column("agreement", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.CheckConstraint(
+            "action IN ('submitted', 'approved', 'changes_requested')", name=op.f("ck_rubric_step_action")
+        ),
+        sa.ForeignKeyConstraint(["person_id"], ["person.id"], name=op.f("fk_rubric_step_person_id")),
+        sa.ForeignKeyConstraint(
+            ["rubric_version_id"], ["rubric_version.id"], name=op.f("fk_rubric_step_rubric_version_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_rubric_step")),
+    )
+    op.create_index(
+        op.f("ix_rubric_step_rubric_version_id"), "rubric_step", ["rubric_version_id"], unique=False
+    )
+    op.create_table(
         "run",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("sample_id", sa.Integer(), nullable=False),
@@ -251,6 +273,7 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_subject")),
         sa.UniqueConstraint("key", name=op.f("uq_subject_key")),
+        sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_subject_dataset_id"), "subject", ["dataset_id"], unique=False)
     op.create_index(op.f("ix_subject_response_a_id"), "subject", ["response_a_id"], unique=False)
@@ -265,8 +288,12 @@ def upgrade() -> None:
         sa.Column("position", sa.Integer(), nullable=False),
         sa.Column("shown", sa.Text(), server_default="AB", nullable=False),
         sa.Column("done", sa.Boolean(), nullable=False),
+        sa.Column("passed_on", sa.Boolean(), server_default=sa.text("0"), nullable=False),
         sa.Column("note", sa.Text(), server_default="", nullable=False),
-        sa.CheckConstraint("purpose IN ('review', 'adjudicate')", name=op.f("ck_assignment_purpose")),
+        sa.Column("earlier", sa.Text(), nullable=True),
+        sa.CheckConstraint(
+            "purpose IN ('review', 'adjudicate', 'practice', 'gold')", name=op.f("ck_assignment_purpose")
+        ),
         sa.CheckConstraint("shown IN ('AB', 'BA')", name=op.f("ck_assignment_shown")),
         sa.ForeignKeyConstraint(["person_id"], ["person.id"], name=op.f("fk_assignment_person_id")),
         sa.ForeignKeyConstraint(
@@ -286,9 +313,9 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index(
-        op.f("ix_assignment_person_id_round_id_purpose_position_done"),
+        "ix_assignment_queue",
         "assignment",
-        ["person_id", "round_id", "purpose", "position", "done"],
+        ["person_id", "round_id", "position", "done", "purpose", "passed_on"],
         unique=False,
     )
     op.create_index(op.f("ix_assignment_subject_id"), "assignment", ["subject_id"], unique=False)
