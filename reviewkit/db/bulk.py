@@ -3,7 +3,20 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from sqlalchemy import Connection, Executable, Row, Select, Table
+import orjson
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Executable,
+    Float,
+    Row,
+    Select,
+    Table,
+    Text,
+    cast,
+    func,
+    select,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,6 +48,27 @@ def read_frame(conn: Connection, query: Executable) -> "pd.DataFrame":
 
     with conn.execute(query) as result:
         return pd.DataFrame.from_records(result.cursor.fetchall(), columns=list(result.keys()))
+
+
+def read_columns(conn: Connection, query: AnySelect) -> "pd.DataFrame":
+    """As `read_frame`, for very many rows of numbers and short text, in no particular order.
+
+    The database packs each column into one JSON array. That halves the time, and leaves Python's
+    interpreter lock free meanwhile, so reviewers' saves do not queue behind a lead's page.
+    """
+    import pyarrow as pa
+
+    def packed(column: ColumnElement[Any]) -> ColumnElement[str]:
+        if conn.dialect.name != "sqlite":
+            return cast(func.json_agg(column), Text)
+        if isinstance(column.type, Float):  # SQLite's own JSON would round to 15 digits
+            return "[" + func.group_concat(func.lower(func.quote(column)), type_=Text) + "]"
+        return func.json_group_array(column)
+
+    columns = query.subquery().c
+    arrays = conn.execute(select(*map(packed, columns))).one()
+    values = [pa.array(orjson.loads(array or "[]")) for array in arrays]
+    return pa.table(values, names=columns.keys()).to_pandas()
 
 
 def batches(values: Sequence[T], size: int = 10_000) -> Iterator[Sequence[T]]:

@@ -17,7 +17,7 @@ LEFT_OUT = {
     "failed": "the judge failed",
     "off_scale": "the judge answered off the scale",
     "not_applicable": "the judge said not applicable",
-    "skipped": "the judge lacked an input",
+    "skipped": "the judge lacked an input or had the question as an example",
     "not_judged": "the judge gave no rating",
     "human_not_applicable": "the experts said not applicable",
     "no_human_score": "no expert gave a score",

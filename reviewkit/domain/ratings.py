@@ -34,6 +34,7 @@ VERDICT_COLUMNS = (*_SHARED, "system_a", "system_b", "order")
 
 ORDER_INCONSISTENT = "order_inconsistent"
 ONE_ORDER = "one_order"
+WORKED_EXAMPLE = "worked_example"
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import pandas as pd
 from sqlalchemy import func, select
@@ -15,6 +16,7 @@ from reviewkit.domain.scale import Scale
 from reviewkit.services import evidence, ledger
 from reviewkit.services.context import Context, add, audit, needs
 from reviewkit.services.evidence import Selection
+from reviewkit.services.memory import Memory, moment
 from reviewkit.stats.agreement import agreement
 from reviewkit.stats.consensus import consensus
 from reviewkit.stats.remap import apply_cutoffs
@@ -43,6 +45,11 @@ class Calibration:
         """How many of the people's ratings were given before a clarification."""
         return int((self.ratings["earlier_wording"] & (self.ratings["kind"] == "human")).sum())
 
+    @cached_property
+    def reference(self) -> pd.DataFrame:
+        """The experts' consensus."""
+        return consensus(self.ratings, self.scale)
+
     def only(self, judge: str) -> pd.DataFrame:
         """The ratings of the people and of this judge."""
         return self.ratings[(self.ratings["kind"] == "human") | (self.ratings["rater"] == judge)]
@@ -50,7 +57,7 @@ class Calibration:
     def side_by_side(self, judge: str) -> pd.DataFrame:
         """Columns subject, human and judge, the widest gaps first. A split item has a row for each level."""
         own = self.ratings[(self.ratings["kind"] == "judge") & (self.ratings["rater"] == judge)]
-        people = consensus(self.ratings, self.scale)[["subject", "value"]].rename(columns={"value": "human"})
+        people = self.reference[["subject", "value"]].rename(columns={"value": "human"})
         both = people.merge(own[["subject", "value"]].rename(columns={"value": "judge"}).dropna())
         gap = (both["human"] - both["judge"]).abs()
         return both.loc[
@@ -78,9 +85,15 @@ class Calibration:
         return {name: judges[judge].headline_kappa for name, judges in results.items() if judge in judges}
 
 
+_calibrations: Memory[Calibration] = Memory(2)
+
+
 @needs(Permission.READ)
 def calibrate(ctx: Context, selection: Selection) -> Calibration:
-    return _calibration(evidence.ratings(ctx, selection), selection.measure.criterion.scale)
+    with ctx.db.read() as conn:
+        key = moment(conn), selection
+    scale = selection.measure.criterion.scale
+    return _calibrations.get(key, lambda: _calibration(evidence.ratings(ctx, selection), scale))
 
 
 @needs(Permission.EDIT)

@@ -1,7 +1,5 @@
 """A table of a dataset's subjects without their text: what sampling, slicing and statistics work from."""
 
-import threading
-from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,14 +9,15 @@ import pandas as pd
 from sqlalchemy import Connection, select
 
 from reviewkit.db import tables as t
-from reviewkit.db.bulk import read_frame
+from reviewkit.db.bulk import read_columns
 from reviewkit.domain.errors import NotFound
 from reviewkit.domain.rubric import MODES, Mode
 from reviewkit.services.context import fetch
+from reviewkit.services.memory import Memory
 
 NO_VALUE = "(none)"
 MAX_FIELD_VALUES = 200
-_KEPT = 4
+_TEXT = ("item_id", "group", "system", "model", "item_metadata", "response_metadata")
 
 
 @dataclass(frozen=True)
@@ -110,19 +109,16 @@ class Catalogue:
         return self.fields[name].reindex(self.subjects["a"]).set_axis(self.subjects.index)
 
 
-_recent: OrderedDict[str, Catalogue] = OrderedDict()
-_lock = threading.Lock()
+_catalogues: Memory[Catalogue] = Memory(3)
 
 
 def load_catalogue(conn: Connection, dataset_id: int) -> Catalogue:
-    tag = fetch(conn, t.dataset, dataset_id).content_tag
-    with _lock:
-        if tag not in _recent:
-            _recent[tag] = _read(conn, dataset_id)
-        _recent.move_to_end(tag)
-        if len(_recent) > _KEPT:
-            _recent.popitem(last=False)
-        return _recent[tag]
+    return _catalogues.get(fetch(conn, t.dataset, dataset_id).content_tag, lambda: _read(conn, dataset_id))
+
+
+def among(values: "pd.Series[str]", known: "pd.Series[str]") -> "pd.Series[bool]":
+    """`isin`, which takes seconds when it is given a hundred thousand strings."""
+    return pd.Series(pd.Index(known.unique()).get_indexer(pd.Index(values)) >= 0, index=values.index)
 
 
 def _read(conn: Connection, dataset_id: int) -> Catalogue:
@@ -145,11 +141,11 @@ def _read(conn: Connection, dataset_id: int) -> Catalogue:
         subject.id, subject.response_a_id.label("a"), subject.response_b_id.label("b"), subject.part
     )
     return Catalogue(
-        read_frame(conn, answers.where(item.dataset_id == dataset_id))
-        .astype({"id": int, "has_content": bool, "length": float})
+        read_columns(conn, answers.where(item.dataset_id == dataset_id))
+        .astype({"id": int, "has_content": bool, "length": float, **dict.fromkeys(_TEXT, "str")})
         .set_index("id")
         .sort_index(),
-        read_frame(conn, subjects.where(subject.dataset_id == dataset_id))
+        read_columns(conn, subjects.where(subject.dataset_id == dataset_id))
         .astype({"id": int, "a": int, "b": float, "part": "str"})
         .set_index("id")
         .sort_index(),

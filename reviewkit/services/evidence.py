@@ -8,19 +8,21 @@ import pandas as pd
 from sqlalchemy import Connection, Table, case, func, literal, select
 
 from reviewkit.db import tables as t
-from reviewkit.db.bulk import AnySelect, read_frame
+from reviewkit.db.bulk import AnySelect, read_columns, read_frame
 from reviewkit.domain.errors import Forbidden
 from reviewkit.domain.items import Subject
 from reviewkit.domain.judge import judge_label
 from reviewkit.domain.permissions import Permission
-from reviewkit.domain.ratings import RATING_COLUMNS, VERDICT_COLUMNS
+from reviewkit.domain.ratings import RATING_COLUMNS, VERDICT_COLUMNS, WORKED_EXAMPLE
 from reviewkit.services.catalogue import load_catalogue
 from reviewkit.services.context import Context, fetch, needs
 from reviewkit.services.measures import Measure
+from reviewkit.services.memory import Memory, moment
 from reviewkit.services.samples import Sample, load_samples
 from reviewkit.services.subjects import load_subjects
 
 EARLIER_WORDING = " (earlier wording)"
+_tables: Memory[pd.DataFrame] = Memory(2)
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,9 @@ def ratings(ctx: Context, selection: Selection, *, notes: bool = False) -> pd.Da
     """
     with ctx.db.read() as conn:
         _refuse_sealed(conn, selection)
-        return load_ratings(conn, selection, notes=notes)
+        if notes:
+            return load_ratings(conn, selection, notes=True)
+        return _tables.get((moment(conn), selection), lambda: load_ratings(conn, selection)).copy(deep=False)
 
 
 @needs(Permission.READ)
@@ -126,12 +130,14 @@ def load_ratings(
         query = query.where(source.c.criterion_id.in_(wordings))
         if subject_ids is not None:
             query = query.where(source.c.subject_id.in_(subject_ids))
-        rows = read_frame(conn, query).astype({"subject_id": int, "source_id": int, "value": float})
+        rows = (read_frame if notes else read_columns)(conn, query)
+        rows = rows.astype({"subject_id": int, "source_id": int, "value": float})
         return rows.assign(earlier_wording=rows["criterion_id"].isin(earlier)).sort_values("id")
 
     scores = t.judge_call if mode == "pair" else t.rating
     people = _name_people(conn, read(_by_people(selection, notes), t.rating))
     judges = _name_judges(conn, read(_by_judges(selection, scores, notes), scores))
+    judges = _without_examples(conn, selection, judges)
     table = pd.concat([people, judges], ignore_index=True).astype({"adjudicator": bool})
     table = table.join(_subjects(conn, selection), on="subject_id", how="inner")
     table = table.assign(subject=table["subject_id"], metric=measure.name)
@@ -193,6 +199,22 @@ def _name_judges(conn: Connection, rows: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def _without_examples(conn: Connection, selection: Selection, judges: pd.DataFrame) -> pd.DataFrame:
+    """A judge that was shown an expert's rating gets no credit on that question."""
+    catalogue = load_catalogue(conn, selection.dataset_id)
+    versions = t.judge_version.c
+    used = select(versions.id, versions.definition).where(
+        versions.id.in_(judges["source_id"].unique().tolist())
+    )
+    for version_id, definition in conn.execute(used):
+        examples = definition.get("examples", ())
+        if shown := [each["subject_id"] for each in examples if each["measure_id"] == selection.measure.id]:
+            seen = catalogue.groups(judges["subject_id"].tolist()).isin(catalogue.groups(shown).dropna())
+            seen = seen.to_numpy() & (judges["source_id"] == version_id)
+            judges.loc[seen, ["outcome", "value", "reason"]] = "skipped", np.nan, WORKED_EXAMPLE
+    return judges
+
+
 def _subjects(conn: Connection, selection: Selection) -> pd.DataFrame:
     """The subjects in scope, by id, with their sampling design."""
     catalogue = load_catalogue(conn, selection.dataset_id)
@@ -203,9 +225,8 @@ def _subjects(conn: Connection, selection: Selection) -> pd.DataFrame:
         sample = fetch(conn, t.sample, selection.sample_ids[0])
         subjects = catalogue.of(mode, sample.design.get("systems", ())).loc[: sample.last_subject_id]
         query = select(*t.sample_member.c["subject_id", "stratum", "inclusion_probability"])
-        members = read_frame(conn, query.filter_by(sample_id=sample.id)).astype(
-            {"inclusion_probability": float}
-        )
+        members = read_columns(conn, query.filter_by(sample_id=sample.id))
+        members = members.astype({"subject_id": int, "stratum": "str", "inclusion_probability": float})
         if sample.design.get("random_sample") and members["inclusion_probability"].isna().all():
             members["inclusion_probability"] = len(members) / len(subjects)
         subjects = subjects.join(members.set_index("subject_id")).fillna({"stratum": ""})

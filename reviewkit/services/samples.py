@@ -14,7 +14,7 @@ from reviewkit.domain.judge import judge_label
 from reviewkit.domain.permissions import Permission
 from reviewkit.domain.rubric import MODES, Mode
 from reviewkit.domain.samples import Design, JudgeScore
-from reviewkit.services.catalogue import Catalogue, load_catalogue
+from reviewkit.services.catalogue import Catalogue, among, load_catalogue
 from reviewkit.services.context import Context, add, audit, fetch, needs
 from reviewkit.services.parts import add_subjects
 from reviewkit.services.rubrics import load_version
@@ -80,7 +80,7 @@ def draw_sample(conn: Connection, ctx: Context, dataset_id: int, design: Design,
     """A sample that people may rate: it shares no group with the other side of the seal."""
     catalogue, population = _population(conn, dataset_id, design)
     population = population[
-        ~population["group"].isin(groups_in_use(conn, dataset_id, sealed=not design.sealed))
+        ~among(population["group"], groups_in_use(conn, dataset_id, sealed=not design.sealed))
     ]
     if population.empty:
         other = "samples that people rate" if design.sealed else "sealed samples"
@@ -136,7 +136,7 @@ def groups_in_use(conn: Connection, dataset_id: int, *, sealed: bool) -> "pd.Ser
 def refuse_sealed_groups(conn: Connection, dataset_id: int, subject_ids: Sequence[int]) -> None:
     """People's ratings of a sealed question, given in the open, could be used to tune the judge on it."""
     groups = load_catalogue(conn, dataset_id).groups(subject_ids)
-    if shared := int(groups.isin(groups_in_use(conn, dataset_id, sealed=True)).sum()):
+    if shared := int(among(groups, groups_in_use(conn, dataset_id, sealed=True)).sum()):
         raise ReviewkitError(
             f"{shared:,} of these items share a question with a sealed sample, so people cannot rate them "
             "in the "

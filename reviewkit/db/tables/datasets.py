@@ -63,6 +63,8 @@ subject = Table(
     part_of("response", "response_a_id"),
     part_of("response", "response_b_id", optional=True),
     Column("part", Text),
+    # A judge's worked examples name their subjects, and outlive a deleted dataset.
+    sqlite_autoincrement=True,
 )
 
 sample = Table(

@@ -55,9 +55,10 @@ def store(ctx: Context, batch: Batch, target: Target) -> Imported:
         raise ReviewkitError(f"Give the dataset a name of up to {MAX_NAME} characters.")
     with ctx.db.write() as conn:
         dataset_id = ensure_dataset(conn, target.name)
+        vouched = _vouched(conn, dataset_id)
         items, answers = store_items(conn, dataset_id, batch.items)
         ratings = store_ratings(conn, ctx, dataset_id, batch, target)
-        if items or answers or ratings:
+        if items or answers or ratings or _vouched(conn, dataset_id) != vouched:
             files = [source.name for source in batch.sources]
             audit(
                 conn,
@@ -76,3 +77,9 @@ def ensure_dataset(conn: Connection, name: str) -> int:
     """Its id, locked against other imports."""
     existing = select(t.dataset.c.id).filter_by(name=name).with_for_update(key_share=True)
     return conn.scalar(existing) or add(conn, t.dataset, name=name, content_tag=uuid.uuid4().hex)
+
+
+def _vouched(conn: Connection, dataset_id: int) -> list[bool]:
+    """Whether the imported ratings count as a random sample, which a repeated import can change."""
+    designs = select(t.sample.c.design).filter_by(dataset_id=dataset_id, method="imported")
+    return [bool(design.get("random_sample")) for design in conn.scalars(designs.order_by(t.sample.c.id))]

@@ -5,7 +5,7 @@ from sqlalchemy import Connection
 
 from reviewkit.domain.errors import PROBLEMS_SHOWN, BadFile, Problem
 from reviewkit.domain.items import DEFAULT_SYSTEM, Item, Response
-from reviewkit.services.catalogue import load_catalogue
+from reviewkit.services.catalogue import among, load_catalogue
 from reviewkit.services.imports.items import store_items
 from reviewkit.services.subjects import ensure_subjects
 
@@ -42,7 +42,7 @@ def place_verdicts(conn: Connection, dataset_id: int, verdicts: pd.DataFrame) ->
         _response_ids(answers, rated, b.mask(turned, a)),
     )
     ids = ensure_subjects(conn, dataset_id, zip(first, second, strict=True))
-    turn = verdicts["subject"].isin(rated.loc[turned, "subject"])
+    turn = among(verdicts["subject"], rated.loc[turned, "subject"])
     return verdicts.assign(
         subject_id=verdicts["subject"].map(pd.Series(ids, index=rated["subject"])),
         value=verdicts["value"].mask(turn, 0 - verdicts["value"]),
@@ -56,10 +56,16 @@ def _answers(conn: Connection, dataset_id: int, rated: pd.DataFrame, unnamed: di
     Where the dataset has text, an unknown id is more likely a slip than a new item.
     """
     answers = load_catalogue(conn, dataset_id).answers
-    known = rated["item_id"].isin(answers["item_id"])
+    rated = rated.assign(
+        group=rated["group"].mask(rated["group"] == rated["item_id"], "")
+    )  # that says nothing
+    known = among(rated["item_id"], answers["item_id"])
     if answers["has_content"].any():
         _refuse(rated[~known], "is rated, but the dataset has no answer with that id.")
-        wanted = rated[rated["group"] != ""].assign(**dict.fromkeys(unnamed, ""))
+        stored = rated["item_id"].map(answers.drop_duplicates("item_id").set_index("item_id")["group"])
+        wanted = rated[(rated["group"] != "") & (rated["group"] != stored)].assign(
+            **dict.fromkeys(unnamed, "")
+        )
     else:
         wanted = rated.assign(
             **{c: rated[c].mask(~known & (rated[c] == ""), name) for c, name in unnamed.items()}

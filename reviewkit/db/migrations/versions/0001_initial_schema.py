@@ -22,18 +22,22 @@ def upgrade() -> None:
         "person",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("email", sa.Text(), nullable=True),
         sa.Column("origin", sa.Text(), nullable=False),
         sa.Column("roles", sa.Text(), nullable=False),
         sa.Column("active", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.CheckConstraint("origin IN ('operator', 'member', 'imported')", name=op.f("ck_person_origin")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_person")),
+        sa.UniqueConstraint("email", name=op.f("uq_person_email")),
         sa.UniqueConstraint("name", name=op.f("uq_person_name")),
     )
     op.create_table(
         "workspace",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("uid", sa.Text(), nullable=False),
+        sa.Column("team", sa.Boolean(), server_default=sa.text("0"), nullable=False),
+        sa.Column("address", sa.Text(), nullable=True),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_workspace")),
     )
@@ -44,21 +48,68 @@ def upgrade() -> None:
         sa.Column("action", sa.Text(), nullable=False),
         sa.Column("target", sa.Text(), nullable=False),
         sa.Column("details", sa.Text(), nullable=False),
+        sa.Column("on_server", sa.Boolean(), server_default=sa.text("0"), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(["person_id"], ["person.id"], name=op.f("fk_audit_event_person_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_audit_event")),
     )
     op.create_table(
-        "bedrock_job",
+        "bedrock_metric",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("definition", sa.Text(), nullable=False),
+        sa.Column("author_id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["author_id"], ["person.id"], name=op.f("fk_bedrock_metric_author_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_bedrock_metric")),
+        sa.UniqueConstraint("name", name=op.f("uq_bedrock_metric_name")),
+    )
+    op.create_table(
+        "bedrock_submission",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("dataset_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("job_type", sa.Text(), nullable=False),
+        sa.Column("region", sa.Text(), nullable=False),
+        sa.Column("evaluator", sa.Text(), nullable=False),
+        sa.Column("fingerprint", sa.Text(), nullable=False),
+        sa.Column("trial", sa.Boolean(), nullable=False),
+        sa.Column("stop_wanted", sa.Boolean(), nullable=False),
+        sa.Column("spec", sa.Text(), nullable=True),
+        sa.Column("metrics", sa.Text(), nullable=False),
+        sa.Column("flow_request", sa.Text(), nullable=True),
+        sa.Column("places", sa.Text(), nullable=False),
+        sa.Column("author_id", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["dataset_id"], ["dataset.id"], name=op.f("fk_bedrock_job_dataset_id"), ondelete="CASCADE"
+        sa.CheckConstraint(
+            "job_type IN ('retrieve', 'rag', 'model', 'human')", name=op.f("ck_bedrock_submission_job_type")
         ),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_bedrock_job")),
+        sa.ForeignKeyConstraint(["author_id"], ["person.id"], name=op.f("fk_bedrock_submission_author_id")),
+        sa.ForeignKeyConstraint(
+            ["dataset_id"], ["dataset.id"], name=op.f("fk_bedrock_submission_dataset_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_bedrock_submission")),
+        sa.UniqueConstraint("name", name=op.f("uq_bedrock_submission_name")),
+        sqlite_autoincrement=True,
     )
-    op.create_index(op.f("ix_bedrock_job_dataset_id"), "bedrock_job", ["dataset_id"], unique=False)
+    op.create_index(
+        op.f("ix_bedrock_submission_dataset_id"), "bedrock_submission", ["dataset_id"], unique=False
+    )
+    op.create_table(
+        "credential",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("person_id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.CheckConstraint("kind IN ('link', 'cookie', 'oidc')", name=op.f("ck_credential_kind")),
+        sa.ForeignKeyConstraint(["person_id"], ["person.id"], name=op.f("fk_credential_person_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_credential")),
+        sa.UniqueConstraint("digest", name=op.f("uq_credential_digest")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_credential_person_id"), "credential", ["person_id"], unique=False)
     op.create_table(
         "item",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -139,6 +190,39 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_sample_dataset_id"), "sample", ["dataset_id"], unique=False)
     op.create_index(op.f("ix_sample_parent_id"), "sample", ["parent_id"], unique=False)
+    op.create_table(
+        "bedrock_job",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("submission_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("message", sa.Text(), server_default="", nullable=False),
+        sa.Column("arn", sa.Text(), nullable=True),
+        sa.Column("ending", sa.Text(), nullable=True),
+        sa.Column("checked_at", sa.DateTime(), nullable=True),
+        sa.Column("prompts", sa.Integer(), nullable=False),
+        sa.Column("missing", sa.Integer(), nullable=False),
+        sa.Column("unmatched", sa.Integer(), nullable=False),
+        sa.Column("no_score", sa.Integer(), nullable=False),
+        sa.Column("systems", sa.Text(), nullable=False),
+        sa.Column("request", sa.Text(), nullable=True),
+        sa.Column("manifest", sa.Text(), nullable=True),
+        sa.Column("upload", sa.LargeBinary(), nullable=True),
+        sa.CheckConstraint(
+            "status IN ('waiting', 'starting', 'running', 'importing', 'done', 'failed', 'stopped')",
+            name=op.f("ck_bedrock_job_status"),
+        ),
+        sa.ForeignKeyConstraint(
+            ["submission_id"],
+            ["bedrock_submission.id"],
+            name=op.f("fk_bedrock_job_submission_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_bedrock_job")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_bedrock_job_status"), "bedrock_job", ["status"], unique=False)
+    op.create_index(op.f("ix_bedrock_job_submission_id"), "bedrock_job", ["submission_id"], unique=False)
     op.create_table(
         "criterion",
         sa.Column("id", sa.Integer(), nullable=False),

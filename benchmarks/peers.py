@@ -1,0 +1,149 @@
+"""The rating loop, import, export and first start, beside Label Studio and Potato in one run.
+
+    python -m benchmarks.peers [--scripts DIR --label-studio VENV --potato DIR]
+
+`--scripts` holds the peers' timing scripts, bench_label_studio.py and bench_potato.py. Without it, only
+reviewkit is timed.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from playwright.sync_api import Page
+
+from benchmarks.workloads import DATASET, Shape, answers_file, load, verdict, workspace
+from reviewkit.domain.rubric import Criterion, Rubric
+from reviewkit.domain.samples import Design
+from reviewkit.domain.scale import Scale
+from reviewkit.services import exports, reviews, rounds, rubrics
+from reviewkit.services.context import Context
+from tests.harness import COMMAND, Server, chromium, new_page
+
+ITEMS, KEYS = 10_000, 40
+# As for the peers: from the key's own time stamp until the frame with the next item has been painted.
+LAP = """(card) => {
+  const before = card.dataset.card;
+  window.lap = new Promise((done) => {
+    let pressed;
+    addEventListener("keydown", (event) => { pressed = event.timeStamp; }, { capture: true, once: true });
+    const look = () => card.dataset.card && card.dataset.card !== before
+      ? setTimeout(() => done(performance.now() - pressed)) : requestAnimationFrame(look);
+    look();
+  });
+}"""
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def start_rating(ctx: Context, dataset_id: int) -> None:
+    rubric = Rubric(name="Bench", criteria=(Criterion(name="Faithfulness", scale=Scale.of(range(1, 6))),))
+    version = rubrics.publish(ctx, rubrics.save_draft(ctx, rubric))
+    rounds.start(ctx, dataset_id, Design(), rounds.Plan(version.id, [ctx.person_id]))
+
+
+def laps(page: Page, url: str, keys: int = KEYS) -> list[float]:
+    """Milliseconds from each key press to the next item."""
+    page.goto(f"{url}/rate")
+    page.locator(".question").wait_for()
+    times = []
+    for number in range(keys):
+        page.wait_for_timeout(700)  # reading time, as the peers get
+        page.locator("#card").evaluate(LAP)
+        page.keyboard.press(str(1 + number % 5))
+        times.append(page.evaluate("window.lap"))
+    page.get_by_text("✓ Saved").wait_for()
+    return times
+
+
+def ours() -> dict[str, float]:
+    data, found = answers_file(Shape(ITEMS, systems=1)), {}
+    with workspace() as ctx, TemporaryDirectory() as scratch, chromium() as browser:
+        found["import"] = seconds(lambda: load(ctx, "answers.jsonl", data))
+        found["export CSV"] = seconds(lambda: exports.items_file(ctx, 1, "csv"))
+        found["export JSON"] = seconds(lambda: exports.items_file(ctx, 1, "jsonl"))
+        file, env = Path(scratch, "answers.jsonl"), {**os.environ, "REVIEWKIT_HOME": f"{scratch}/commands"}
+        file.write_bytes(data)
+        for name, words in (("import", [file]), ("export CSV", ["items", "--out", f"{scratch}/out.csv"])):
+            command = [*COMMAND, name.split()[0], *words, "--dataset", DATASET]
+            found[f"{name}, whole command"] = seconds(
+                lambda c=command: subprocess.run(c, env=env, check=True, capture_output=True)
+            )
+
+        page, start = new_page(browser), time.perf_counter()
+        with Server(f"{scratch}/first") as server:
+            page.goto(server.url)
+            page.get_by_role("button", name="Import your answers").wait_for()
+            found["first start"] = time.perf_counter() - start
+
+        start_rating(ctx, 1)
+        with Server(ctx.settings.home) as server:
+            times = laps(new_page(browser), server.url)
+        assert reviews.queues(ctx)[0].done == KEYS
+    print(f"Key press to next item: p50 {np.median(times):.0f} ms")
+    return found | {"rating": float(np.percentile(times, 95, method="inverted_cdf")) / 1000}
+
+
+def label_studio(scripts: Path, venv: Path) -> dict[str, Any]:
+    with TemporaryDirectory() as out:
+        flags = ["--venv", venv, "--out", out, "--sizes", str(ITEMS), "--ratings", str(KEYS)]
+        subprocess.run(
+            [sys.executable, scripts / "bench_label_studio.py", *flags], check=True, stdout=subprocess.DEVNULL
+        )
+        found = json.loads(Path(out, "bench_label_studio.json").read_text())
+    print(found["version"])
+    return {
+        "rating": found[f"rate_{ITEMS}"]["p95_ms"] / 1000,
+        "import": found[f"import_{ITEMS}"]["s"],
+        "export CSV": found[f"export_{ITEMS}_CSV"]["s"],
+        "export JSON": found[f"export_{ITEMS}_JSON"]["s"],
+        "first start": found["first_start"]["s"],
+    }
+
+
+def potato(scripts: Path, folder: Path) -> dict[str, Any]:
+    """At its fastest: no delay before it advances, and the browser's cache on."""
+    env = {**os.environ, "POTATO_DIR": str(folder), "N": str(KEYS)}
+    printed = subprocess.check_output(
+        [sys.executable, scripts / "bench_potato.py", "1000:auto0:cache"], env=env
+    )
+    return {"rating": json.loads(printed.splitlines()[-1])["p95"] / 1000}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for flag in ("--scripts", "--label-studio", "--potato"):
+        parser.add_argument(flag, type=Path)
+    given = parser.parse_args()
+    found, peers = ours(), {}
+    if given.label_studio:
+        peers["Label Studio"] = label_studio(given.scripts, given.label_studio)
+    if given.potato:
+        peers["Potato"] = potato(given.scripts, given.potato)
+    targets = {"rating": 10, "import": 2, "export CSV": 10, "export JSON": 10, "first start": 5}
+    for name, took in found.items():
+        print(f"{name}: {took:.3f} s")
+        work = name.partition(",")[0]
+        for peer, theirs in peers.items():
+            if work in theirs:
+                ratio = theirs[work] / took
+                print(
+                    f"    {peer}: {theirs[work]:.3f} s, {ratio:.1f}x (target {targets[work]}x: "
+                    f"{verdict(ratio >= targets[work])})"
+                )
+
+
+if __name__ == "__main__":
+    main()
