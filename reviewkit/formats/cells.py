@@ -15,6 +15,7 @@ FORMULA = r"[=+\-@\t\r]"
 """What makes a spreadsheet read a CSV cell as a formula. Exports put an apostrophe before it."""
 
 _NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,2})?")
+_OPENS_STRUCTURE = re.compile(r"""\s*(\[\s*["'{\]]|\{\s*["'}])""")
 _QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
 _LIST_OF_QUOTED = re.compile(rf"\[(?:\s*+(?:{_QUOTED})\s*+,?)*+\s*+\]", re.DOTALL)
 
@@ -51,7 +52,7 @@ def text_of(value: Any) -> str:
 
 def structure(value: Any) -> Any:
     """The list or object that a cell spells in JSON or Python; any other value is returned as it is."""
-    if not isinstance(value, str) or not re.match(r"""\s*(\[\s*["'{\]]|\{\s*["'}])""", value):
+    if not isinstance(value, str) or not _OPENS_STRUCTURE.match(value):
         return value
     try:
         return orjson.loads(value)

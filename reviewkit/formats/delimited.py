@@ -92,4 +92,4 @@ def _irregular(name: str, text: str, separator: str, padded: bool) -> pd.DataFra
         raise refusal(
             "The last row is incomplete. If the file was cut short, export it again.", name, len(rows)
         )
-    return pd.DataFrame([row[:usual] for row in rows], dtype="str")
+    return pd.DataFrame([(row + [None] * usual)[:usual] for row in rows], dtype="str")

@@ -82,7 +82,7 @@ def ratings_file(ratings: pd.DataFrame, scales: Mapping[str, Scale], kind: Kind)
     worded = pd.Series(False, ratings.index)
     for metric, scale in scales.items():
         rows = (ratings["metric"] == metric) & ratings["value"].isin(scale.values)
-        labels = labels.mask(rows, each(ratings["value"], scale.label))
+        labels[rows] = each(ratings["value"][rows], scale.label).array
         if not scale.ordered or any(number(x.label) not in (None, x.value) for x in scale.levels):
             worded |= rows
     scores = ratings["value"].astype(object).mask(worded, labels) if worded.any() else ratings["value"]

@@ -9,11 +9,16 @@ _SPEAKERS = {"human": "user", "ai": "assistant", "bot": "assistant"}
 
 
 def _first(record: dict[str, Any], *names: str) -> Any:
-    return next((record[name] for name in names if record.get(name) is not None), None)
+    for name in names:
+        if record.get(name) is not None:
+            return record[name]
+    return None
 
 
 def words(value: Any) -> str:
     """The text of a value, which may be wrapped as chat and retrieval APIs do."""
+    if isinstance(value, str):
+        return value
     if isinstance(value, dict) and (inner := _first(value, "text", "content", "page_content")) is not None:
         return words(inner)
     if isinstance(value, list) and value and all(isinstance(p, dict) and "text" in p for p in value):
@@ -23,7 +28,7 @@ def words(value: Any) -> str:
 
 def passage(value: Any) -> Passage:
     found = Passage(text=words(value))
-    if not isinstance(value, dict):
+    if not isinstance(value, dict) or len(value) == 1:
         return found
     if (source := _first(value, "source", "name", "title", "url", "uri", "id", "doc_id")) is not None:
         found["source"] = text_of(source)

@@ -223,9 +223,11 @@ class _RowReader:
         return self.cells[self.single[role]] if role in self.single else None
 
     def _list(self, role: str) -> list[Any]:
-        if role not in self.single:
-            return []
-        return [part for column in self.columns[role] for part in as_list(self._unpacked(column))]
+        found = []
+        for column in self.columns[role]:
+            if self.cells[column] not in ("", None, []):
+                found += as_list(self._unpacked(column))
+        return found
 
     def _unpacked(self, column: str) -> Any:
         cell = self.cells[column]

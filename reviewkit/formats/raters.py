@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from reviewkit.formats.cells import fold
 
 DEFAULT_METRIC = "score"
+DOUBTFUL = "?"
+"""The guess for a column of small numbers beside text, which may be no rater at all."""
 
 _JUDGE = re.compile(
     r"judges?|llm\w*|ai|auto|automatic|automated|autorater|machine|(chat)?gpt\w*|claude|sonnet|opus|haiku|gemini"

@@ -10,8 +10,8 @@ from reviewkit.formats.batch import ReadOptions
 from reviewkit.formats.cells import each, fold, keys, texts
 from reviewkit.formats.findings import Findings
 from reviewkit.formats.item_rows import empty, no_id
-from reviewkit.formats.raters import DEFAULT_METRIC, bare, kind_of_name, split_columns
-from reviewkit.formats.roles import SCORES, WIDE, Roles
+from reviewkit.formats.raters import DEFAULT_METRIC, DOUBTFUL, bare, kind_of_name, split_columns
+from reviewkit.formats.roles import SCORES, TEXT, WIDE, Roles
 from reviewkit.formats.tables import Table
 from reviewkit.formats.verdicts import preference
 
@@ -108,8 +108,9 @@ def _by_column(rows: pd.DataFrame, table: Table, roles: Roles, options: ReadOpti
         part = rows.assign(column=column, score=scores, pair=_are_verdicts(scores, column, roles))
         if role in ("human", "judge"):
             rater, metric = split[column][0], split[column][1] or only
+            guess = kind_of_name(column) or (DOUBTFUL if roles.all(*TEXT) and bare(column) == column else "")
             sure = fold(column) in told or fold(column) in judges
-            part = part.assign(rater=rater or column, kind=role if sure else "", guess=kind_of_name(column))
+            part = part.assign(rater=rater or column, kind=role if sure else "", guess=guess)
             part = part.assign(adjudicator="", outcome="", reason="")
             notes = [note for note in roles.all("note") if fold(split[note][0]) == fold(rater)]
             notes = [note for note in notes if fold(split[note][1]) in ("", fold(metric))]

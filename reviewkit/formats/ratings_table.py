@@ -23,7 +23,7 @@ from reviewkit.formats.cells import (
 )
 from reviewkit.formats.findings import Findings
 from reviewkit.formats.levels import BINARY, is_blank, missing_outcome
-from reviewkit.formats.raters import kind_of_label, kind_of_name
+from reviewkit.formats.raters import DOUBTFUL, kind_of_label, kind_of_name
 
 _OUTCOMES = {"": "", **{fold(outcome): outcome for outcome in OUTCOMES}, "scored": ""}
 
@@ -95,18 +95,23 @@ def _with_kinds(
     judges = _named(wanted, who["rater"], "judge", findings)
     open_ = who[~who["rater"].isin(list(kinds))]
     guesses = {r: kind_of_name(r) or guess for r, guess in zip(open_["rater"], open_["guess"], strict=True)}
+    said = {*guesses.values(), *kinds.values()}
     if options.judges:
         guesses = {rater: "judge" if rater in judges else "human" for rater in guesses}
-    elif "" in guesses.values() and "judge" not in {*guesses.values(), *kinds.values()}:
-        unknown = listing(rater for rater, kind in guesses.items() if not kind)
-        message = f"The file does not say whether these are people or judges: {unknown}. Name the judges "
-        message += f"(--judge-column NAME), or say that there are none (--judge-column {NO_JUDGES})."
+    elif DOUBTFUL in said or ("" in said and "judge" not in said):
+        unknown = listing(rater for rater, kind in guesses.items() if kind in ("", DOUBTFUL))
+        message = (
+            f"The file does not say whether these are people or judges: {unknown}. Name the judges "
+            f"(--judge-column NAME), or say that there are none (--judge-column {NO_JUDGES})."
+        )
+        if DOUBTFUL in said:
+            message += " If a column holds no ratings, say so (--column NAME=metadata)."
         findings.add(Problem(message, rows["file"][open_.index[0]]))
     elif guesses:
         for kind, noun in (("judge", "judges"), ("human", "people")):
             if names := [rater for rater, guess in guesses.items() if (guess or "human") == kind]:
                 findings.notes.append(f"Taken to be {noun}: {listing(names)} (--judge-column).")
-    guessed = {rater: kind or "human" for rater, kind in guesses.items()}
+    guessed = {rater: "judge" if kind == "judge" else "human" for rater, kind in guesses.items()}
     return rows.assign(kind=each(rows["rater"], (kinds | guessed).get)), guessed
 
 

@@ -10,7 +10,7 @@ from reviewkit.formats.batch import ROLES, ReadOptions
 from reviewkit.formats.cells import fold, listing, quoted, squash, texts
 from reviewkit.formats.findings import Findings
 from reviewkit.formats.levels import is_score, missing_outcome
-from reviewkit.formats.raters import criterion_in, kind_of_label, kind_of_name, words_of
+from reviewkit.formats.raters import bare, criterion_in, kind_of_label, kind_of_name, words_of
 from reviewkit.formats.tables import Table
 
 # Within a role, the earlier name wins.
@@ -63,8 +63,10 @@ _NUMBERED_PASSAGE = re.compile(r"(retrieved)?(passage|context|chunk|document)\d+
 _NOT_RATINGS = re.compile(
     r"\b(final|gold|consensus|majority|mean|average|avg|median|total|diff|difference|agree|agreement|match|id|no|nr"
     r"|number|index|row|column|turn|year|date|time|timestamp|latency|ms|seconds|tokens|cost|length|count|page"
-    r"|version|difficulty|priority|temperature|confidence|weight|batch|round|rank|threshold)\b"
+    r"|version|difficulty|priority|temperature|confidence|weight|batch|round|rank|threshold"
+    r"|level|complexity|name|email|generated|reviewed)\b"
 )
+_ANSWER_OF = re.compile(r"(answer|response|output) .+|.+ (answer|response|output)")
 
 WIDE = ("human", "judge", "criterion")
 SCORES = (*WIDE, "score", "winner")
@@ -115,7 +117,7 @@ def assign_roles(table: Table, options: ReadOptions, findings: Findings) -> Role
         if not roles.all(*TEXT) and table.ratings is None:
             findings.add(Problem(_nothing_found(roles), table.file))
         roles.unset(*_OF_A_RATING, *_OF_A_SAMPLE)
-    unused = [c for c in roles.all("") if _scores(samples[c]) and re.search(r"score|rating|label", fold(c))]
+    unused = [c for c in roles.all("") if _scores(samples[c]) and (_may_rate(c) or bare(c) != c)]
     if unused:
         findings.notes.append(f"{table.file}: not read as ratings: {listing(unused)} (--column NAME=human).")
     roles.update(dict.fromkeys(roles.all(""), "metadata" if roles.all(*TEXT) else "ignore"))
@@ -152,6 +154,11 @@ def _by_name(samples: dict[str, list[str]], told: dict[str, str]) -> Roles:
             roles[column] = role
         elif _NUMBERED_PASSAGE.fullmatch(names[column]):
             roles[column] = "passages"
+    answers = [
+        c for c in roles.all("") if _is_answer(c) and not _scores(samples[c]) and kind_of_name(c) != "human"
+    ]
+    if len(answers) > 1 and not roles.all("answer", "answer_a"):
+        roles.update(dict.fromkeys(answers, "answer"))
     for column, name in names.items():
         if name == "context" and "retrievalcontext" in names.values():  # DeepEval's reference material
             roles[column] = "reference_contexts"
@@ -201,10 +208,14 @@ def _find_scores(
         verdicts = sum(fold(value) in ("a", "b", "tie") for value in samples[column])
         return _scores(samples[column]) or (pairs and verdicts > 0.6 * len(samples[column]))
 
+    if roles.one("answer_a") and (score := roles.one("score")) and not roles.one("winner"):
+        roles[score] = (
+            "winner" if score not in told and not any(map(kind_of_name, roles.all(""))) else "score"
+        )
     if roles.one("winner"):
         release("score")
         return
-    free = [c for c in roles.all("") if not _NOT_RATINGS.search(" ".join(words_of(c))) and scored(c)]
+    free = [c for c in roles.all("") if _may_rate(c) and scored(c)]
     criteria = [c for c in free if criterion_in(c, options.scales) and not kind_of_name(c)]
     rater = roles.one("rater") or ""
     if kind_of_name(rater) and not (roles.all("score", "criterion") or criteria) and scored(rater):
@@ -219,9 +230,23 @@ def _find_scores(
     free += [column for column in released if scored(column) or _few_words(samples[column])]
     for column in roles.all(""):
         named = fold(column) in judges or (kind_of_name(column) and _few_words(samples[column]))
-        if named and not _NOT_RATINGS.search(" ".join(words_of(column))) and not _is_note(column):
+        if named and _may_rate(column) and not _is_note(column):
+            free.append(column)
+    # Labels of the user's own show themselves by also being in a column known to be a rater's.
+    labels = {fold(value) for column in free if not scored(column) for value in samples[column]}
+    for column in filter(_may_rate, roles.all("")):
+        if sum(fold(value) in labels for value in samples[column]) > 0.4 * len(samples[column]):
             free.append(column)
     _assign_wide(roles, list(dict.fromkeys(free)), criteria, judges)
+
+
+def _may_rate(column: str) -> bool:
+    return not _NOT_RATINGS.search(" ".join(words_of(column))) and not _is_answer(column)
+
+
+def _is_answer(column: str) -> bool:
+    """`answer_gpt4` holds answers; `answer_score` and `answer_relevancy` do not."""
+    return bool(_ANSWER_OF.fullmatch(fold(column))) and bare(column, criterion_in(column, ())) == column
 
 
 def _few_words(values: list[str]) -> bool:
@@ -254,6 +279,8 @@ def _assign_wide(roles: Roles, scored: list[str], criteria: list[str], judges: s
         roles[first] = "id"
     if roles.all(*WIDE):
         roles.update({column: "note" for column in roles.all("") if _is_note(column)})
+        if not roles.all("rater", "criterion"):  # a note that names no rater is about the item
+            roles.update({column: "" for column in roles.all("note") if not bare(column)})
 
 
 def _nothing_found(roles: Roles) -> str:

@@ -28,9 +28,9 @@ def by_name(entries: Mapping[str, T], name: str) -> T | None:
 
 
 def exported_scale(texts: pd.Series) -> Scale | None:
-    """The scale that one of our own exports carries."""
+    """The scale that one of our own exports carries, unless it has been damaged."""
     for text in texts[texts != ""].head(1):
-        with suppress(orjson.JSONDecodeError):
+        with suppress(orjson.JSONDecodeError, ReviewkitError):
             return Scale.parse(orjson.loads(text))
     return None
 
@@ -233,7 +233,7 @@ class _MetricReader:
         else:
             kept = trusted | continuous | inside
         if len(raters := judged["rater"][between & kept].unique()):
-            self._note(f"the scores of {listing(raters)} lie between levels, and stay that way (--cutoffs).")
+            self._note(f"the scores of {listing(raters)} stay as they are, between levels (--cutoffs).")
         return off & ~kept.reindex(said.index, fill_value=False)
 
     def _ask_for_scale(self, far: pd.DataFrame, scale: Scale) -> None:
@@ -241,8 +241,8 @@ class _MetricReader:
             far,
             lambda row: (
                 f"{quoted(row.rater)} gave {row.value:g} for {quoted(self.metric)}, where the other ratings "
-                f"suggest {_describe(scale)}. It may be a slip or a wider scale. Give the scale (--scale), or "
-                "cut-offs if the judge has a scale of its own (--cutoffs)."
+                f"suggest {_describe(scale)}. It may be a slip or a wider scale. Give the scale (--scale), "
+                "or cut-offs if the judge has a scale of its own (--cutoffs)."
             ),
         )
 

@@ -9,9 +9,9 @@ WHO = ("metric", "rater", "kind")
 
 
 def test_a_column_for_each_rater():
-    read = batch(
-        "ID,Question,Answer,Turn,Alice,Bob,GPT-4,GPT-4 reasoning\n1,Q,A,1,4,,5,Fine\n2,R,B,2,3,2,3,\n"
-    )
+    text = "ID,Question,Answer,Turn,Alice,Bob,GPT-4,GPT-4 reasoning\n1,Q,A,1,4,,5,Fine\n2,R,B,2,3,2,3,\n"
+    assert "“Alice”, “Bob”" in problems(text)  # beside text, they might as well be metadata
+    read = batch(text, judges=["gpt-4"])
     assert said(read.ratings, "item_id", "rater", "kind", "note") == [
         ("1", "Alice", "human", "", 4),
         ("2", "Alice", "human", "", 3),
@@ -20,7 +20,28 @@ def test_a_column_for_each_rater():
         ("2", "GPT-4", "judge", "", 3),
     ]
     assert read.items[0].metadata == {"Turn": "1"}
-    assert "Taken to be judges: “GPT-4” (--judge-column)." in read.notes
+
+
+def test_a_sheet_of_nothing_but_scores_says_whom_it_took_for_a_judge():
+    assert "Taken to be judges: “GPT-4” (--judge-column)." in batch("id,Alice,GPT-4\n1,1,2\n").notes
+
+
+def test_labels_of_the_users_own_across_the_columns():
+    read = batch("id,Alice,topic,GPT-4\n1,refusal,tax,refusal\n2,fine,law,fine\n")
+    assert read.sources[0].columns == {"id": "id", "Alice": "human", "topic": "ignore", "GPT-4": "judge"}
+
+
+def test_a_column_of_answers_for_each_system_is_no_judge():
+    read = batch("prompt,answer_gpt4,answer_claude,expert_answer\nQ,Paris,Rome,Paris\nR,a,b,c\n")
+    assert [response.system for response in read.items[0].responses] == ["answer_gpt4", "answer_claude"]
+    assert read.ratings.empty
+
+
+def test_numbered_answers_have_numbered_winners():
+    assert said(batch("input,output_1,output_2,label\nQ,a,b,1\nR,c,d,2\n", judges=["none"]).verdicts) == [
+        1,
+        -1,
+    ]
 
 
 @pytest.mark.parametrize("text", ["id,Alice,Orion\n1,1,2\n", "id,rater,score\n1,Alice,1\n1,Orion,2\n"])

@@ -15,7 +15,7 @@ def rating(metric: Any, rater: Any, kind: str, score: Any, note: Any = "", outco
         score = ", ".join(sorted(map(text_of, score)))
     reason = "error" if outcome == "failed" else ""
     return {
-        "metric": metric,
+        "metric": text_of(metric),
         "rater": rater,
         "kind": kind,
         "score": score,
