@@ -42,6 +42,11 @@ class Estimate:
     tokens: int
     """Read and written. Rough: tokenisers differ, and a model that thinks writes much more."""
 
+    def __str__(self) -> str:
+        rounded = round(self.tokens, 2 - len(str(self.tokens)))
+        cost = f"about {rounded:,} tokens" if self.tokens else "no tokens"
+        return f"{self.calls:,} calls on {self.subjects:,} items, using {cost}."
+
 
 @dataclass(frozen=True)
 class Run:

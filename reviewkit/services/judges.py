@@ -10,7 +10,7 @@ from reviewkit.db import tables as t
 from reviewkit.domain import prompts
 from reviewkit.domain.errors import Conflict, NotFound, ReviewkitError
 from reviewkit.domain.items import Subject
-from reviewkit.domain.judge import BASELINE, RUNNABLE, JudgeSpec, judge_label
+from reviewkit.domain.judge import BASELINE, KIND_NAMES, RUNNABLE, JudgeSpec, judge_label
 from reviewkit.domain.permissions import Permission
 from reviewkit.domain.ratings import Order, Rating
 from reviewkit.domain.scale import Scale
@@ -38,6 +38,21 @@ class JudgeVersion:
     def label(self) -> str:
         return judge_label(self.name, self.number)
 
+    @property
+    def summary(self) -> dict[str, object]:
+        """A row for listings."""
+        spec = self.spec if self.kind != "baseline" else None
+        return {
+            "judge": self.label,
+            "kind": KIND_NAMES[self.kind],
+            "model": spec and spec.model,
+            "served_at": spec and (spec.endpoint or spec.region),
+            "temperature": spec and spec.temperature,
+            "max_tokens": spec and spec.max_tokens,
+            "examples": spec and len(spec.examples),
+            "saved": f"{self.created_at:%Y-%m-%d %H:%M} UTC",
+        }
+
     def runnable(self) -> JudgeSpec:
         if self.spec is None:
             raise ReviewkitError(f"“{self.label}” ran outside reviewkit, so it cannot be edited or run here.")
@@ -48,6 +63,8 @@ class JudgeVersion:
 class Trial:
     rating: Rating
     """What a run would store."""
+    said: str
+    """The same as a sentence."""
     verdicts: dict[Order, Verdict]
     dropped: list[str]
 
@@ -113,7 +130,14 @@ def try_on(ctx: Context, spec: JudgeSpec, on: PublishedCriterion, subject: Subje
     judge = Judge.of(spec, ctx.settings)
     verdicts = {shown: judge.assess(on, subject, shown) for shown in ORDERS[on.criterion.mode]}
     rating = final_rating(spec, on, {shown: verdict.rating for shown, verdict in verdicts.items()})
-    return Trial(rating, verdicts, judge.dropped)
+    no_score = {
+        "failed": "The judge gave no verdict",
+        "skipped": "Skipped",
+        "not_applicable": "Not applicable",
+    }
+    said = no_score[rating.outcome] if rating.value is None else on.criterion.scale.label(rating.value)
+    why = rating.reason and f" ({rating.reason.replace('_', ' ')})"
+    return Trial(rating, f"{on.criterion.name}: {said}{why}.", verdicts, judge.dropped)
 
 
 @needs(Permission.EDIT)

@@ -137,7 +137,26 @@ def get(ctx: Context, run_id: int) -> Run:
 
 
 @needs(Permission.READ)
-def failures(ctx: Context, run_id: int, limit: int = 100) -> list[Failure]:
+def latest(ctx: Context, plan: Plan) -> Run | None:
+    """The newest run of this plan, whatever its pace and budget."""
+    same = plan.model_dump(include={"judge_version_id", "rubric_version_id", "purpose"})
+    with ctx.db.read() as conn:
+        wanted = resolved(conn, plan).model_dump(mode="json", exclude={"concurrency", "token_budget"})
+        rows = conn.execute(
+            select(*t.run.c["id", "options"]).filter_by(**same).order_by(t.run.c.id.desc())
+        ).all()
+    return next((get(ctx, row.id) for row in rows if wanted.items() <= row.options.items()), None)
+
+
+@needs(Permission.READ)
+def skip_reasons(ctx: Context, run_id: int) -> dict[str, int]:
+    query = select(_CALL.reason, func.count()).filter_by(run_id=run_id, outcome="skipped")
+    with ctx.db.read() as conn:
+        return {reason: n for reason, n in conn.execute(query.group_by(_CALL.reason))}
+
+
+@needs(Permission.READ)
+def failures(ctx: Context, run_id: int, limit: int | None = 100) -> list[Failure]:
     """The first failed calls that have not been retried, with their replies."""
     with ctx.db.read() as conn:
         criteria = load_version(conn, _row(conn, run_id).rubric_version_id).criteria

@@ -287,7 +287,8 @@ def test_the_worker_outlives_its_connections(ctx, plan, fake, monkeypatch):
             with ctx.db.read() as conn:
                 conn.exec_driver_sql(
                     "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
-                    "WHERE datname = current_database() AND usename = current_user AND pid <> pg_backend_pid()"
+                    "WHERE datname = current_database() AND usename = current_user "
+                    "AND pid <> pg_backend_pid()"
                 )
         return verdict(3)
 
