@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from reviewkit.domain.items import DEFAULT_SYSTEM, Citation, Item, Passage, Response, Turn
 from reviewkit.formats import item_parts as parts
-from reviewkit.formats.item_rows import content_id
 from reviewkit.formats.records import Record
+from reviewkit.formats.shelf import content_id
 
 
 def model_item(row: Record) -> Item:

@@ -9,9 +9,9 @@ from reviewkit.domain.errors import Problem
 from reviewkit.formats.batch import ReadOptions
 from reviewkit.formats.cells import each, fold, keys, texts
 from reviewkit.formats.findings import Findings
-from reviewkit.formats.item_rows import empty, no_id
 from reviewkit.formats.raters import DEFAULT_METRIC, DOUBTFUL, bare, kind_of_name, split_columns
 from reviewkit.formats.roles import SCORES, TEXT, WIDE, Roles
+from reviewkit.formats.shelf import empty, no_id
 from reviewkit.formats.tables import Table
 from reviewkit.formats.verdicts import preference
 

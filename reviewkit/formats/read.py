@@ -14,11 +14,12 @@ from reviewkit.formats.batch import EVERY_METRIC, ROLES, Batch, File, ReadOption
 from reviewkit.formats.cells import count, fold, listing, quoted, text_of
 from reviewkit.formats.containers import load
 from reviewkit.formats.findings import Findings
-from reviewkit.formats.item_rows import Shelf, read_items, with_keys
+from reviewkit.formats.item_rows import read_items, with_keys
 from reviewkit.formats.rating_rows import no_rows, rating_rows
 from reviewkit.formats.ratings_table import groups_of, latest, tidy, with_groups, with_subjects
 from reviewkit.formats.roles import Roles, assign_roles, recognised, role_named
 from reviewkit.formats.scores import score_ratings
+from reviewkit.formats.shelf import Shelf
 from reviewkit.formats.tables import Table
 from reviewkit.formats.tools import adapt
 from reviewkit.formats.verdicts import score_verdicts
