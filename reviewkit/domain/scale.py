@@ -62,14 +62,14 @@ class Scale(Model):
 
     @property
     def pass_level(self) -> float | None:
-        """The worst passing value. With two ordered levels that can only be the better one."""
-        if self.ordered and len(self.levels) == 2:
+        """The worst passing value, if there is one."""
+        if self.kind == "pass_fail":
             return self.values[1 if self.higher_is_better else 0]
         return self.pass_from
 
     def passes(self, value: float) -> bool | None:
         """Whether the value is good enough; None without a pass level."""
-        bar = self.pass_from if self.pass_from is not None else self.pass_level
+        bar = self.pass_level
         if bar is None:
             return None
         return value >= bar if self.higher_is_better else value <= bar

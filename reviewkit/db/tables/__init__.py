@@ -1,6 +1,6 @@
 """The schema. After a change here, run `make migration`."""
 
-from reviewkit.db.tables import approvals, signoff
+from reviewkit.db.tables import agents, approvals, retrieval, signoff
 from reviewkit.db.tables.base import metadata
 from reviewkit.db.tables.bedrock import bedrock_job
 from reviewkit.db.tables.datasets import dataset, item, response, sample, sample_member, subject
@@ -10,6 +10,7 @@ from reviewkit.db.tables.reviews import assignment, rating, review_round
 from reviewkit.db.tables.rubrics import criterion, rubric_version
 
 __all__ = [
+    "agents",
     "approvals",
     "assignment",
     "audit_event",
@@ -24,6 +25,7 @@ __all__ = [
     "person",
     "rating",
     "response",
+    "retrieval",
     "review_round",
     "rubric_version",
     "run",
