@@ -60,19 +60,6 @@ def check(ctx: Context, selection: Selection, judge: str) -> Checked:
         return load_check(conn, selection, ratings, judge)
 
 
-@needs(Permission.READ)
-def under_way(ctx: Context, probe: Plan) -> int | None:
-    """The id of an unfinished run of this probe, if there is one."""
-    same = probe.model_dump(include={"sample_id", "judge_version_id", "rubric_version_id", "purpose"})
-    query = (
-        select(t.run.c.id, t.run.c.options).filter_by(**same).where(t.run.c.status.in_(["running", "paused"]))
-    )
-    with ctx.db.read() as conn:
-        return next(
-            (row.id for row in conn.execute(query).all() if row.options["repeats"] == probe.repeats), None
-        )
-
-
 def load_check(conn: Connection, selection: Selection, ratings: pd.DataFrame, judge: str) -> Checked:
     """From the selection's `ratings`. It gives aggregates only, so it may serve a sealed sample."""
     criterion, own = selection.measure.criterion, _own_rows(ratings, judge)

@@ -13,6 +13,7 @@ from reviewkit.services.catalogue import load_catalogue
 from reviewkit.services.context import Context, needs
 from reviewkit.services.evidence import Selection
 from reviewkit.services.judges import load_judges
+from reviewkit.services.memory import Memory, moment
 from reviewkit.stats.pairwise import Pairs
 
 
@@ -28,19 +29,25 @@ class Compared:
         return sorted(kappas, key=lambda name: (kappas[name].low is None, -(kappas[name].value or 0)))
 
 
+_recent: Memory[Compared] = Memory(2)
+
+
 @needs(Permission.READ)
 def compare(ctx: Context, selection: Selection) -> Compared:
     with ctx.db.read() as conn:
-        selection = _with_judges_sample(conn, selection)
-        answers = load_catalogue(conn, selection.dataset_id).pairs
+        selection, now = _with_judges_sample(conn, selection), moment(conn)
+    return _recent.get((now, selection), lambda: _compare(ctx, selection))
+
+
+def _compare(ctx: Context, selection: Selection) -> Compared:
     verdicts = evidence.ratings(ctx, selection)
     with ctx.db.read() as conn:
-        models = load_models(conn, verdicts)
+        answers, models = load_catalogue(conn, selection.dataset_id).pairs, _models(conn, verdicts)
     pairs = Pairs(verdicts, selection.measure.criterion.scale, answers)
     return Compared(pairs, pairs.report(models))
 
 
-def load_models(conn: Connection, ratings: pd.DataFrame) -> dict[str, str]:
+def _models(conn: Connection, ratings: pd.DataFrame) -> dict[str, str]:
     """The model id of each judge in the table that reviewkit ran itself."""
     specs = {version.id: version.spec for version in load_judges(conn)}
     judges = ratings.loc[ratings["kind"] == "judge", ["rater", "source_id"]].drop_duplicates()

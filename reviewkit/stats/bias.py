@@ -27,17 +27,22 @@ NO_EXPERTS = "This needs items that both the judge and the experts rated."
 
 def answers_of(ratings: pd.DataFrame, items: Iterable[Item]) -> pd.DataFrame:
     """The `answers` behind either table. A rating that names no system is of its item's only answer."""
-    known: dict[tuple[str, str], tuple[str, str | None, int | None]] = {}
-    for item in items:
-        for one in item.responses:
-            known[item.id, one.system] = one.system, one.model, None if one.text is None else len(one.text)
-            if len(item.responses) == 1:
-                known[item.id, ""] = known[item.id, one.system]
+    rows = [
+        (item.id, one.system, one.model, None if one.text is None else len(one.text))
+        for item in items
+        for one in item.responses
+    ]
+    known = pd.DataFrame(rows, columns=["item_id", "system", "model", "length"]).astype(
+        {"item_id": "str", "system": "str", "length": float}
+    )
+    alone = known.drop_duplicates("item_id", keep=False)
+    known = pd.concat([known.assign(named=known["system"]), alone.assign(named="")])
     rated, sides = ratings.drop_duplicates("subject"), []
     for side in ("_a", "_b") if "order" in ratings else ("",):
-        keys = zip(rated["item_id"].tolist(), rated["system" + side].tolist(), strict=True)
-        rows = [known.get(key) or (key[1], None, None) for key in keys]
-        sides.append(pd.DataFrame(rows, columns=["system", "model", "length"]).add_suffix(side))
+        wanted = pd.DataFrame({"item_id": rated["item_id"], "named": rated["system" + side]})
+        found = wanted.merge(known, how="left")
+        found["system"] = found["system"].fillna(found["named"])
+        sides.append(found[["system", "model", "length"]].add_suffix(side))
     return pd.concat(sides, axis=1).set_axis(pd.Index(rated["subject"]))
 
 

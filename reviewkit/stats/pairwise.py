@@ -1,6 +1,7 @@
 """Which system wins, and how far each judge's verdicts on pairs can be believed."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -82,6 +83,7 @@ class Pairs:
         meetings = Meetings(self._systems, design, np.flatnonzero(scores.scored))
         bias = self._answers.bias(design, scores, model)
         assert bias.length.lean
+        figures: dict[str, Any] = position(design, scores) | self._agreement(scores)
         return JudgePairwise(
             n=int(scores.scored.sum()),
             left_out=self._left_out(self.panel.judges[name], scores),
@@ -91,7 +93,7 @@ class Pairs:
             length_excess=bias.length.lean.excess,
             length_coefficient=bias.length.coefficient,
             bias=bias,
-            **position(design, scores) | self._agreement(scores),
+            **figures,
         )
 
     def _left_out(self, given: Scores, scores: Scores) -> dict[str, int]:

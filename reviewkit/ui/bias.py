@@ -4,13 +4,12 @@ import streamlit as st
 
 from reviewkit.domain.bias import Status, Topic
 from reviewkit.domain.permissions import Permission
-from reviewkit.domain.runs import Plan
 from reviewkit.reports.bias import STATUSES, TOPICS
-from reviewkit.services import bias, runs
+from reviewkit.services import bias
 from reviewkit.services.context import Context
 from reviewkit.services.evidence import Selection
-from reviewkit.ui.navigation import link
-from reviewkit.ui.widgets import attempt, plain
+from reviewkit.ui.judges.progress import launcher
+from reviewkit.ui.widgets import plain
 
 _BADGES: dict[Status, str] = {
     "found": ":orange-badge[:material/warning: {}]",
@@ -34,34 +33,7 @@ def show_bias(ctx: Context, selection: Selection, judge: str) -> None:
                 st.caption("This needs a judge that reviewkit can run, on today’s wording of the criterion.")
             elif each.remedy and not (plan and each.status == "unchecked"):
                 st.caption(plain(f"What to do: {each.remedy}"))
-            if plan and ctx.may(Permission.EDIT):
-                with attempt():
-                    _offer(ctx, plan, each.topic)
-
-
-def _offer(ctx: Context, plan: Plan, topic: Topic) -> None:
-    if run_id := bias.under_way(ctx, plan):
-        _follow(ctx, run_id)
-        return
-    cost = runs.estimate(ctx, plan)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        clicked = st.button(_BUTTONS[topic], key=f"probe-{topic}", icon=":material/play_arrow:")
-        st.caption(
-            f"{cost.calls:,} calls and about {cost.tokens:,} tokens, on {cost.subjects:,} items."
-            + " The first repeat replaces this judge’s scores on them." * (topic == "noise")
-        )
-    if clicked:
-        runs.start(ctx, plan)
-        st.rerun()
-
-
-@st.fragment(run_every=2)
-def _follow(ctx: Context, run_id: int) -> None:
-    with attempt():
-        run = runs.get(ctx, run_id)
-        if run.status not in ("running", "paused"):
-            st.rerun()
-        st.progress(1 - run.pending / run.calls, plain(run.progress))
-        if run.status == "paused":
-            st.text(f"Paused. {run.reason}")
-            link("judges", "Resume or cancel it", dataset=run.dataset, view="Runs")
+            if plan:
+                launcher(ctx, plan, _BUTTONS[each.topic], each.topic)
+            if plan and plan.repeats > 1 and ctx.may(Permission.EDIT):
+                st.caption("The first repeat replaces this judge’s scores on those items.")

@@ -8,15 +8,19 @@ from reviewkit.services.datasets import Dataset
 from reviewkit.ui.navigation import link
 from reviewkit.ui.pickers import next_step
 
-_PAIRS = "Pairs, side by side"
-
 
 def to_experts(dataset: Dataset) -> None:
-    link("rounds", "Have experts compare pairs", dataset=dataset.name, view="New round", kind=_PAIRS)
+    link(
+        "rounds",
+        "Have experts compare pairs",
+        dataset=dataset.name,
+        view="New round",
+        kind="Pairs, side by side",
+    )
 
 
 def to_judge(dataset: Dataset) -> None:
-    link("judges", "Run a judge on pairs, in both orders", dataset=dataset.name, view="New run", kind=_PAIRS)
+    link("judges", "Run a judge on pairs, in both orders", dataset=dataset.name, view="Run", on="Every pair")
 
 
 def first_pairs(ctx: Context, dataset: Dataset) -> None:
