@@ -5,6 +5,7 @@ The small parts are plain dictionaries because they are stored as JSON, by the h
 
 import re
 from dataclasses import dataclass, field, replace
+from hashlib import blake2b
 from typing import Any, NotRequired, TypedDict
 
 DEFAULT_SYSTEM = "default"
@@ -76,6 +77,15 @@ class Subject:
 
     id: int
     item: Item
+
+
+def group_of(item: Item) -> str:
+    """Without a named group, items belong together when their conversations open with the same question."""
+    if item.group:
+        return item.group
+    question = next((turn["text"] for turn in item.history if turn["role"] == "user"), item.prompt)
+    words = " ".join(question.casefold().split()) if question else f"\n{item.id}"
+    return "q-" + blake2b(words.encode(), digest_size=8).hexdigest()
 
 
 def focused(item: Item, part: str) -> Item:

@@ -26,7 +26,7 @@ def load(file: File, options: ReadOptions, recognised: Callable[[str], bool]) ->
     suffix = PurePath(file.name).suffix.lower()
     if file.data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) or suffix in (".xlsx", ".ods"):
         return sheet_table(file, options.sheet, recognised)
-    text = _decode(file, options.encoding)
+    text = decode(file, options.encoding)
     if not text or text.isspace():
         raise empty
     if re.match(r"\s*```", text):
@@ -38,7 +38,7 @@ def load(file: File, options: ReadOptions, recognised: Callable[[str], bool]) ->
     return under_header(Table(file.name, "csv", delimited_grid(file.name, text)), recognised)
 
 
-def _decode(file: File, encoding: str | None) -> str:
+def decode(file: File, encoding: str | None = None) -> str:
     advice = "Save it as UTF-8, or name its encoding (--encoding)."
     if encoding:
         try:

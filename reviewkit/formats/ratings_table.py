@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reviewkit.domain.errors import Problem
-from reviewkit.domain.items import Item
+from reviewkit.domain.items import Item, group_of
 from reviewkit.domain.ratings import OUTCOMES
 from reviewkit.formats.batch import NO_JUDGES, ReadOptions
 from reviewkit.formats.cells import (
@@ -174,12 +174,6 @@ def with_groups(rows: pd.DataFrame, groups: Mapping[str, str]) -> pd.DataFrame:
 
 def groups_of(items: list[Item]) -> dict[str, str]:
     """The group of each item that names one, or that opens with the same question as another."""
-    questions = {}
-    for item in items:
-        opening = next((turn["text"] for turn in item.history if turn["role"] == "user"), item.prompt)
-        if opening and not item.group:
-            questions[item.id] = " ".join(opening.casefold().split())
-    times = Counter(questions.values())
-    first = {question: id for id, question in sorted(questions.items(), reverse=True)}
-    groups = {id: first[question] for id, question in questions.items() if times[question] > 1}
-    return groups | {item.id: item.group for item in items if item.group}
+    groups = {item.id: group_of(item) for item in items}
+    sizes = Counter(groups.values())
+    return {item.id: groups[item.id] for item in items if item.group or sizes[groups[item.id]] > 1}

@@ -5,7 +5,7 @@ import yaml
 from reviewkit.domain.errors import ReviewkitError
 from reviewkit.domain.rubric import Rubric
 from reviewkit.formats.batch import File
-from reviewkit.formats.containers import _decode
+from reviewkit.formats.containers import decode
 
 MAX_BYTES = 1_000_000
 
@@ -27,7 +27,7 @@ def read_rubric(file: File) -> Rubric:
     if len(file.data) > MAX_BYTES:
         raise ReviewkitError(f"A rubric file holds at most {MAX_BYTES:,} bytes.")
     try:
-        content = yaml.load(_decode(file, None), _Loader)
+        content = yaml.load(decode(file), _Loader)
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}: {getattr(error, 'problem', '')}" if mark else ""

@@ -4,7 +4,7 @@ import pytest
 @pytest.fixture
 def sheet(tmp_path):
     path = tmp_path / "sheet.csv"
-    path.write_text("id,Frage,answer,context,Ann,Orion\n1,Why?,So,Clause 2,3,0.9\n2,How?,Thus,,1,oops\n")
+    path.write_text("id,Frage,answer,context,Ax,Orion\n1,Why?,So,Clause 2,3,0.9\n2,How?,Thus,,1,oops\n")
     return path
 
 
@@ -35,9 +35,9 @@ def test_table(cli, sheet):
 
 def test_with_problems_it_still_prints_and_exits_with_2(cli, sheet):
     result = cli("inspect", sheet, *OPTIONS, "--scale", "1-2", "--json", code=2)
-    assert [(p["row"], p["column"]) for p in result.json["problems"]] == [(2, "Ann")]
+    assert [(p["row"], p["column"]) for p in result.json["problems"]] == [(2, "Ax")]
     assert len(result.json["items"]) == 2
-    assert "sheet.csv, row 2, column “Ann”" in result.err
+    assert "sheet.csv, row 2, column “Ax”" in result.err
 
 
 def test_bad_arguments(cli, sheet):

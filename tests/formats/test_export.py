@@ -116,7 +116,7 @@ PAIRED = {"preference": preference_scale(strength=False), "style": preference_sc
 
 @st.composite
 def rows(draw, scales):
-    metric, rater = draw(st.sampled_from(list(scales))), draw(st.sampled_from(["Ann", "GPT fan", "bot"]))
+    metric, rater = draw(st.sampled_from(list(scales))), draw(st.sampled_from(["Ax", "GPT fan", "bot"]))
     outcome = draw(st.sampled_from(["scored", "scored", "not_applicable", "skipped", "failed"]))
     values = st.sampled_from(scales[metric].values)
     if rater == "bot" and metric in ("=tone", "correct"):

@@ -80,7 +80,8 @@ def test_ratings_alone_invent_no_items():
 def test_ratings_take_the_group_of_their_question():
     items = "id,question,answer\n1,Why?,a\n2,why?,b\n3,How?,c\n"
     ratings = LONG + "".join(f"{n},tone,ann,human,1\n" for n in (1, 2, 3))
-    assert batch(items, ratings).ratings["group"].tolist() == ["1", "1", ""]
+    first, second, alone = batch(items, ratings).ratings["group"]
+    assert first == second != alone == ""
 
 
 def test_a_rating_must_say_which_of_several_answers_it_is_for():

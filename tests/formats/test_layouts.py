@@ -56,18 +56,18 @@ def test_it_asks_who_is_a_judge(text):
 @pytest.mark.parametrize(
     "content",
     [
-        "id,rater,kind,Empathy,Tone\n1,Ann,human,1,2\n1,judge,judge,2,1\n",
-        "id,metric,Ann,judge\n1,Empathy,1,2\n1,Tone,2,1\n",
-        "id,Ann_Empathy,Ann_Tone,judge_Empathy_score,judge_Tone_score\n1,1,2,2,1\n",
-        "id,Empathy (Ann),Empathy (judge),Tone (Ann),Tone (judge)\n1,1,2,2,1\n",
-        xlsx(S=[[None, "Empathy", None, "Tone"], ["id", "Ann", "judge", "Ann", "judge"], [1, 1, 2, 2, 1]]),
+        "id,rater,kind,Empathy,Tone\n1,Ax,human,1,2\n1,judge,judge,2,1\n",
+        "id,metric,Ax,judge\n1,Empathy,1,2\n1,Tone,2,1\n",
+        "id,Ax_Empathy,Ax_Tone,judge_Empathy_score,judge_Tone_score\n1,1,2,2,1\n",
+        "id,Empathy (Ax),Empathy (judge),Tone (Ax),Tone (judge)\n1,1,2,2,1\n",
+        xlsx(S=[[None, "Empathy", None, "Tone"], ["id", "Ax", "judge", "Ax", "judge"], [1, 1, 2, 2, 1]]),
     ],
 )
 def test_raters_and_criteria_across_the_columns(content):
     assert sorted(said(batch(content).ratings, *WHO)) == [
-        ("Empathy", "Ann", "human", 1),
+        ("Empathy", "Ax", "human", 1),
         ("Empathy", "judge", "judge", 2),
-        ("Tone", "Ann", "human", 2),
+        ("Tone", "Ax", "human", 2),
         ("Tone", "judge", "judge", 1),
     ]
 
@@ -81,9 +81,9 @@ def test_two_columns_of_scores(names):
 
 
 def test_a_file_for_each_rater():
-    files = [file(f"id,accuracy\n1,{n}\n", f"{name}.csv") for n, name in enumerate(["ann", "gpt-4o"], 1)]
+    files = [file(f"id,accuracy\n1,{n}\n", f"{name}.csv") for n, name in enumerate(["ax", "gpt-4o"], 1)]
     assert said(batch(*files).ratings, *WHO) == [
-        ("accuracy", "ann", "human", 1),
+        ("accuracy", "ax", "human", 1),
         ("accuracy", "gpt-4o", "judge", 2),
     ]
 
@@ -103,7 +103,7 @@ PAIR = {"item_id": "p", "prompt": "Q", "response_a": "a", "response_b": "b"}
 
 
 def test_a_winner_names_the_answer_whichever_came_first():
-    rows = "p,ann,human,AB,model_b\np,bot,judge,AB,A\np,bot,judge,BA,Tie\n"
+    rows = "p,ax,human,AB,model_b\np,bot,judge,AB,A\np,bot,judge,BA,Tie\n"
     rows += "p,slot,judge,BA,first\np,odd,judge,AB,C\n"
     read = batch([PAIR], VERDICTS + rows)
     assert [response.system for response in read.items[0].responses] == ["A", "B"]
@@ -141,9 +141,9 @@ def test_a_wide_sheet_of_pairs():
 
 def test_faulty_pairs_are_named():
     assert "Answer B of this pair is missing" in problems([PAIR | {"response_b": None}])
-    assert "“2” names no winner" in problems(VERDICTS + "p,ann,human,AB,2\n")
-    assert "“AA” is not an order" in problems(VERDICTS + "p,ann,human,AA,A\n")
-    assert "for 1 item: “lost”" in batch([PAIR], VERDICTS + "lost,ann,human,AB,A\n").notes[0]
+    assert "“2” names no winner" in problems(VERDICTS + "p,ax,human,AB,2\n")
+    assert "“AA” is not an order" in problems(VERDICTS + "p,ax,human,AA,A\n")
+    assert "for 1 item: “lost”" in batch([PAIR], VERDICTS + "lost,ax,human,AB,A\n").notes[0]
 
 
 @pytest.mark.parametrize(("name", "pairs", "verdicts"), [("llmbar", 419, 7946), ("mtbench", 120, 966)])

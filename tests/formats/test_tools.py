@@ -57,14 +57,14 @@ def test_flattened_argilla_leaves_drafts_out():
 
 def test_langfuse():
     text = """id,traceId,timestamp,source,name,dataType,value,stringValue,userId,authorUserName
-s1,t1,2026-03-02,ANNOTATION,tone,CATEGORICAL,0,good,customer,Ann
-s2,t1,2026-03-01,ANNOTATION,tone,CATEGORICAL,1,bad,customer,Ann
+s1,t1,2026-03-02,ANNOTATION,tone,CATEGORICAL,0,good,customer,Ax
+s2,t1,2026-03-01,ANNOTATION,tone,CATEGORICAL,1,bad,customer,Ax
 s3,t1,2026-03-03,EVAL,tone,NUMERIC,0.8,,customer,
-s4,t1,2026-03-04,ANNOTATION,remark,TEXT,0,Hello,customer,Ann
+s4,t1,2026-03-04,ANNOTATION,remark,TEXT,0,Hello,customer,Ax
 """
     read = batch(text, [{"id": "t1", "input": "Q", "output": "A"}])
     assert said(read.ratings, "item_id", "rater", "kind") == [
-        ("t1", "Ann", "human", 1),
+        ("t1", "Ax", "human", 1),
         ("t1", "Langfuse evaluator", "judge", 0.8),
     ]
     assert read.items[0].prompt == "Q"
@@ -79,7 +79,7 @@ def test_langfuse_scores_sent_by_api_may_be_anyones():
 def test_ragas_joins_a_sheet_of_ratings_by_its_questions():
     row = {"user_input": "Q", "response": "a", "retrieved_contexts": ["p"], "faithfulness": 0.75}
     ragas = file([row, row | {"user_input": "R", "faithfulness": float("nan")}], "ragas.jsonl")
-    read = batch(ragas, "question,reviewer,faithfulness\nQ,Ann,pass\nR,Ann,fail\n")
+    read = batch(ragas, "question,reviewer,faithfulness\nQ,Ax,pass\nR,Ax,fail\n")
     assert said(read.ratings, "kind") == [("judge", 0.75), ("judge", "failed"), ("human", 1), ("human", 0)]
     assert (read.ratings["subject"].nunique(), len(read.items), read.items[0].metadata) == (2, 2, {})
 

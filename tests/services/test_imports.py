@@ -199,3 +199,9 @@ def test_deleting_a_dataset_takes_everything_under_it_and_nothing_else(ctx):
     left = row_counts(ctx)
     assert [left[name] for name in ("item", "subject", "assignment", "rating", "run")] == [4, 4, 4, 4, 0]
     assert len(samples.list_samples(ctx, kept)) == 1
+
+
+def test_items_that_ask_the_same_question_stay_one_group(ctx):
+    rows = [row | {"question": "Same?" if n < 3 else row["question"]} for n, row in enumerate(answer_rows(6))]
+    dataset_id = import_files(ctx, {"a.jsonl": jsonl(rows), "r.csv": RATINGS}).dataset_id
+    assert sorted(current(ctx, dataset_id, "tone").groupby("group")["item_id"].nunique()) == [1, 1, 1, 3]

@@ -16,7 +16,7 @@ from reviewkit.db import tables as t
 from reviewkit.db.bulk import AnyRow, batches, insert_rows
 from reviewkit.db.tables.base import to_json
 from reviewkit.domain.errors import BadFile, Problem
-from reviewkit.domain.items import DEFAULT_SYSTEM, Item, Response
+from reviewkit.domain.items import DEFAULT_SYSTEM, Item, Response, group_of
 from reviewkit.services.subjects import ITEM_FIELDS, ensure_subjects, mark_changed, to_item
 
 _CHUNK = 5_000
@@ -141,19 +141,11 @@ def _merged(old: Item, new: Item) -> Item:
     )
 
 
-def _group_key(item: Item) -> str:
-    """Without a named group, items belong together when their conversations open with the same question."""
-    if item.group:
-        return item.group
-    question = next((turn["text"] for turn in item.history if turn["role"] == "user"), item.prompt)
-    return "q-" + _digest(" ".join(question.casefold().split()) if question else ["id", item.id])[:16]
-
-
 def _item_row(item: Item) -> dict[str, Any]:
     return {
         "key": item.id,
         "group_name": item.group,
-        "group_key": _group_key(item),
+        "group_key": group_of(item),
         "earlier_turns": len(item.history),
         "metadata": to_json(item.metadata),
         "prompt": item.prompt,

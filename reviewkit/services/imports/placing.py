@@ -56,9 +56,8 @@ def _answers(conn: Connection, dataset_id: int, rated: pd.DataFrame, unnamed: di
     Where the dataset has text, an unknown id is more likely a slip than a new item.
     """
     answers = load_catalogue(conn, dataset_id).answers
-    rated = rated.assign(
-        group=rated["group"].mask(rated["group"] == rated["item_id"], "")
-    )  # that says nothing
+    alone = rated.groupby("group")["item_id"].transform("nunique") == 1
+    rated = rated.assign(group=rated["group"].mask(alone & (rated["group"] == rated["item_id"]), ""))
     known = among(rated["item_id"], answers["item_id"])
     if answers["has_content"].any():
         _refuse(rated[~known], "is rated, but the dataset has no answer with that id.")
