@@ -11,10 +11,12 @@ from reviewkit.ui.session import context
 
 ctx = context()
 widgets.heading("Pairwise", "Which system is better, and whether the judge’s preference is real.")
-with st.container(horizontal=True):
+pickers = st.container(horizontal=True)
+with pickers:
     dataset = pick_dataset(ctx)
-    if not measures.list_measures(ctx, dataset.id, "pair"):
-        start.first_pairs(ctx, dataset)
+if not measures.list_measures(ctx, dataset.id, "pair"):
+    start.first_pairs(ctx, dataset)
+with pickers:
     selection = pick_selection(ctx, dataset, "pair")
     with st.spinner("Comparing the verdicts…"):
         found = pairwise.compare(ctx, selection)
@@ -48,12 +50,13 @@ if result:
         widgets.figure(
             "First answer wins", result.first_slot_rate, ".0%", "Of verdicts with a winner. 50% is fair."
         )
-        widgets.figure(
-            "Same as the experts", result.accuracy, ".0%", "A win counts only if both orders agree."
-        )
-        widgets.figure(
-            "Kappa", result.kappa, explanation="Agreement beyond chance: 0 is guessing, 1 is perfect."
-        )
+        if result.accuracy.n:
+            widgets.figure(
+                "Same as the experts", result.accuracy, ".0%", "A win counts only if both orders agree."
+            )
+            widgets.figure(
+                "Kappa", result.kappa, explanation="Agreement beyond chance: 0 is guessing, 1 is perfect."
+            )
 else:
     start.to_judge(dataset)
 

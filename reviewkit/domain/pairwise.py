@@ -11,6 +11,7 @@ from reviewkit.domain.ratings import ONE_ORDER
 LEFT_OUT = {**LEFT_OUT_OF_AGREEMENT, ONE_ORDER: "the other order is missing"}
 SIDES = (1, 0, -1)
 """A wins, a tie, B wins."""
+UNBEATEN = "It never lost or tied against the systems below it, so its lead has no finite estimate."
 
 
 @dataclass(frozen=True)

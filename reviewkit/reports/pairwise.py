@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from reviewkit.domain.figures import Figure
-from reviewkit.domain.pairwise import LEFT_OUT, JudgePairwise, Pairwise, Preferences, WinRate
+from reviewkit.domain.pairwise import LEFT_OUT, UNBEATEN, JudgePairwise, Pairwise, Preferences, WinRate
 from reviewkit.reports.bias import count, direction, length_finding, position_finding, self_preference_finding
 
 EXPERTS = "Experts"
@@ -165,17 +165,26 @@ def _opposite(rate: Figure) -> Figure:
 
 
 def _ranked(ranking: dict[str, Figure]) -> str:
-    (first, best), (second, next_best), *_ = ranking.items()
-    if best.value is None:
-        same = len({figure.reason for figure in ranking.values()}) == 1
-        return f"there is no ranking. {best.reason}" if same else f"{first} comes first. {best.reason}"
-    lead = (
-        f"{first} ranks first of {len(ranking)} systems, with a {best.text('.0%')} chance of beating an "
-        "average one."
+    ranked = [(name, figure) for name, figure in ranking.items() if figure.value is not None]
+    sentences = []
+    if unbeaten := [name for name, figure in ranking.items() if figure.reason == UNBEATEN]:
+        sentences.append(
+            f"{' and '.join(unbeaten)} won every pair against the rest, a lead that has no finite estimate."
+        )
+    if not ranked:
+        return sentences[0] if sentences else f"there is no ranking. {next(iter(ranking.values())).reason}"
+    (first, best), (second, next_best), *_ = ranked
+    among = (
+        f"{len(ranked)} systems"
+        if len(ranked) == len(ranking)
+        else f"the {len(ranked)} systems that can be given a number"
+    )
+    sentences.append(
+        f"{first} ranks first of {among}, with a {best.text('.0%')} chance of beating an average one."
     )
     if best.low is not None and next_best.high is not None and best.low > next_best.high:
-        return f"{lead} It is clearly ahead of {second}."
-    return f"{lead} That does not yet set it apart from {second}, at {next_best.text('.0%')}."
+        return " ".join([*sentences, f"It is clearly ahead of {second}."])
+    return " ".join([*sentences, f"Its interval overlaps that of {second}, at {next_best.text('.0%')}."])
 
 
 def _agreement(name: str, result: JudgePairwise) -> str:

@@ -9,7 +9,7 @@ from reviewkit.domain.pairwise import SIDES, JudgePairwise
 from reviewkit.reports.charts import DEEP, GREY, INK, ORANGE, PALE
 
 WINNERS = dict(zip(SIDES, ("A wins", "Tie", "B wins"), strict=True))
-_FLIPS = {(1, -1): "first won twice", (-1, 1): "second won twice"}
+_FLIPS = {(1, -1): "first twice", (-1, 1): "second twice"}
 
 
 def orders_chart(result: JudgePairwise) -> alt.LayerChart:

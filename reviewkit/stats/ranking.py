@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from reviewkit.domain.errors import ReviewkitError
 from reviewkit.domain.figures import Figure
-from reviewkit.domain.pairwise import Preferences, WinRate
+from reviewkit.domain.pairwise import UNBEATEN, Preferences, WinRate
 from reviewkit.stats.resampling import DRAWS, Design, Flags, Floats, Ints
 
 MAX_SYSTEMS = 100
@@ -131,7 +131,7 @@ def _reach(step: Flags) -> Flags:
 
 def _unplaced(below: Flags, above: Flags) -> str:
     if not above.any():
-        return "It never lost or tied against the systems below it, so its lead has no finite estimate."
+        return UNBEATEN
     if not below.any():
         return "It never won or tied against the systems above it, so its gap has no finite estimate."
     return (

@@ -23,7 +23,7 @@ def test_from_nothing_rated_to_a_ranking_by_the_experts_alone(ctx, open_page):
     round_ = make_round(ctx, dataset_id, make_rubric(ctx, PREFERENCE), mode="pair")
     assert "No pair here has a verdict yet" in words(open_page("pairwise"))
     rate_all(ctx, round_, lambda item, _: 1 if item.responses[0].text > item.responses[1].text else -1)
-    assert "According to the experts, gamma comes first" in words(open_page("pairwise"))
+    assert "According to the experts, gamma won every pair" in words(open_page("pairwise"))
 
 
 def test_the_demo_shows_a_swayed_judge_with_both_its_explanations(ctx, open_page):

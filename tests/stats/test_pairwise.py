@@ -128,7 +128,7 @@ def test_an_unbeaten_system_comes_first_without_a_number():
     found = tournament(("z", "a", 1, 12), ("a", "b", 1, 9), ("a", "b", -1, 3), ("b", "last", 1, 5))
     assert list(found.ranking) == ["z", "a", "b", "last"]
     assert [figure.value is None for figure in found.ranking.values()] == [True, False, False, True]
-    assert "z comes first. It never lost or tied" in systems_finding(EXPERTS, found)
+    assert "z won every pair against the rest" in systems_finding(EXPERTS, found)
 
 
 def test_systems_that_never_met_are_not_ranked():
