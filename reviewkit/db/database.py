@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
-from sqlalchemy import URL, Connection, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError, OperationalError
+from sqlalchemy import URL, Connection, Executable, create_engine, event, exc, make_url
 
 from reviewkit.db.migrations import upgrade
 from reviewkit.domain.errors import ReviewkitError
 from reviewkit.domain.settings import Settings
 
 BUSY_SECONDS = 60
+CONNECT_SECONDS = 10
+_TOO_LONG = "54000"  # PostgreSQL's code for a value that does not fit in an index
 
 
 class Unavailable(ReviewkitError):
@@ -24,49 +25,64 @@ class Database:
 
     def __init__(self, url: URL) -> None:
         self.sqlite = url.get_backend_name() == "sqlite"
-        self.engine = create_engine(url, pool_size=10, max_overflow=30, pool_pre_ping=not self.sqlite)
+        try:
+            self.engine = create_engine(
+                url, pool_size=20, max_overflow=20, pool_pre_ping=not self.sqlite, hide_parameters=True
+            )
+        except ImportError:
+            raise ReviewkitError('PostgreSQL needs its driver: pip install "reviewkit[team]"') from None
         # SQLite makes waiting writers sleep and poll. A lock hands the turn over at once.
         self._turn: AbstractContextManager[Any] = threading.Lock() if self.sqlite else nullcontext()
-        if self.sqlite:
-            event.listen(self.engine, "connect", _configure_sqlite)
-        upgrade(self)
+        event.listen(self.engine, "connect", _configure_sqlite if self.sqlite else _configure_postgres)
+        try:
+            upgrade(self)
+        except exc.DBAPIError as error:
+            raise ReviewkitError(f"That database cannot hold a workspace ({_cause(error)}).") from None
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """A transaction that sees one moment of the database."""
         with _explained(), self.engine.connect() as conn:
-            conn.exec_driver_sql(
-                "BEGIN" if self.sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
-            )
+            conn.exec_driver_sql("BEGIN" if self.sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ")
             yield conn
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that is stored whole or not at all. Keep it short, and off the network."""
         with _explained(), self._turn, self.engine.begin() as conn:
-            if self.sqlite:
-                conn.exec_driver_sql("BEGIN IMMEDIATE")
+            conn.exec_driver_sql("BEGIN IMMEDIATE" if self.sqlite else "BEGIN")
             yield conn
+
+    def scalar(self, query: Executable, **values: Any) -> Any:
+        """One value from one statement, without the cost of a transaction."""
+        with _explained(), self.engine.connect() as conn:
+            return conn.scalar(query, values)
 
 
 def database_url(settings: Settings) -> URL:
-    if settings.database_url is None:
-        try:
-            settings.home.mkdir(parents=True, exist_ok=True, mode=0o700)
-        except OSError as error:
-            raise ReviewkitError(f"Cannot use {settings.home} as REVIEWKIT_HOME: {error.strerror}.") from None
-        return URL.create("sqlite", database=str(settings.home / "reviewkit.db"))
+    if settings.database_url:
+        return parse_url(settings.database_url.get_secret_value(), "REVIEWKIT_DATABASE_URL")
     try:
-        url = make_url(settings.database_url.get_secret_value())
-    except (ArgumentError, ValueError):
+        settings.home.mkdir(parents=True, exist_ok=True, mode=0o700)
+    except OSError as error:
+        raise ReviewkitError(f"Cannot use {settings.home} as REVIEWKIT_HOME: {error.strerror}.") from None
+    return URL.create("sqlite", database=str(settings.home / "reviewkit.db"))
+
+
+def parse_url(text: str, name: str) -> URL:
+    """Its errors call the URL `name` and never quote it, since it may hold a password."""
+    try:
+        url = make_url(text.strip())
+    except (exc.ArgumentError, ValueError):
         url = None
     if url and url.get_backend_name() in ("postgres", "postgresql"):
-        return url.set(drivername="postgresql+psycopg")
+        if "@" in f"{url.host}{url.database}":  # the rest of the password, which the driver would quote
+            raise ReviewkitError(f"In {name}, write an @ in the password as %40.")
+        query = {"connect_timeout": str(CONNECT_SECONDS), **url.query}
+        return url.set(drivername="postgresql+psycopg", query=query)
     if url and url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
         return url
-    raise ReviewkitError(
-        "REVIEWKIT_DATABASE_URL must look like postgresql://user@host/name or sqlite:///file."
-    )
+    raise ReviewkitError(f"{name} must look like postgresql://user@host/name or sqlite:///file.")
 
 
 def _configure_sqlite(connection: Any, _: object) -> None:
@@ -77,10 +93,27 @@ def _configure_sqlite(connection: Any, _: object) -> None:
     )
 
 
+def _configure_postgres(connection: Any, _: object) -> None:
+    connection.autocommit = True  # as on SQLite
+
+
 @contextmanager
 def _explained() -> Iterator[None]:
     try:
         yield
-    except OperationalError as error:
-        cause = str(error.orig).partition("\n")[0]
-        raise Unavailable(f"The workspace's database is not available ({cause}). Try again.") from error
+    except exc.DataError as error:
+        raise ReviewkitError(f"The database cannot take that value ({_cause(error)}).") from None
+    except exc.OperationalError as error:
+        if getattr(error.orig, "sqlstate", None) == _TOO_LONG:
+            raise ReviewkitError(
+                "An id or a name is too long for PostgreSQL. Keep each under 2,000 bytes."
+            ) from None
+        raise Unavailable(
+            f"The workspace's database is not available ({_cause(error)}). Try again."
+        ) from error
+    except exc.TimeoutError as error:
+        raise Unavailable("The workspace's database is too busy. Try again.") from error
+
+
+def _cause(error: exc.DBAPIError) -> str:
+    return str(error.orig).partition("\n")[0]

@@ -1,13 +1,16 @@
 """The pages, grouped by task and filtered by role."""
 
+import logging
 from pathlib import Path
 from typing import NamedTuple
 
 import streamlit as st
 
+from reviewkit.domain.errors import ReviewkitError
 from reviewkit.domain.layout import APP_FOLDER
-from reviewkit.domain.permissions import Permission, allows
-from reviewkit.ui.session import context
+from reviewkit.domain.permissions import Permission, Role, allows
+from reviewkit.ui import account
+from reviewkit.ui.session import context, identify
 from reviewkit.ui.widgets import attempt
 
 FOLDER = APP_FOLDER / "pages"
@@ -61,14 +64,30 @@ def go(name: str, **selection: str) -> None:
 
 
 def run() -> None:
-    st.set_page_config(layout="wide", initial_sidebar_state=200)
+    try:
+        ctx = identify()
+        roles = ctx.roles() if ctx else frozenset()
+    except ReviewkitError as error:
+        # The cause can name the database's host, so it goes to the log and not to a possible stranger.
+        logging.getLogger(__name__).warning("%s", error)
+        account.stranger("reviewkit cannot open its workspace. Try again in a moment, or tell your admin.")
+        return
+    only_rating = roles == {Role.REVIEWER}
+    st.set_page_config(layout="wide", initial_sidebar_state="collapsed" if only_rating else 200)
+    if not (ctx and roles):
+        # Every address gives the same sentence, and the menu of a tab that was signed in goes.
+        doors = [st.Page(account.stranger, title="reviewkit", url_path=name) for name in SCREENS]
+        st.navigation(doors, position="hidden").run()
+        return
     st.html(Path(__file__).with_name("item.css"))
     st.html(Path(__file__).with_name("page.css"))
+    groups: dict[str, list[st.Page]] = {}
+    for name, screen in SCREENS.items():
+        if allows(roles, screen.permission) and (FOLDER / f"{name}.py").exists():
+            first = not groups
+            groups.setdefault(screen.group, []).append(page(name, default=first))
     with attempt():
-        roles = context().roles()
-        groups: dict[str, list[st.Page]] = {}
-        for name, screen in SCREENS.items():
-            if allows(roles, screen.permission) and (FOLDER / f"{name}.py").exists():
-                first = not groups
-                groups.setdefault(screen.group, []).append(page(name, default=first))
-        st.navigation(groups, expanded=True).run()
+        chosen = st.navigation(groups, position="hidden" if only_rating else "sidebar", expanded=True)
+        if ctx.session_id:
+            account.signed_in(ctx)
+        chosen.run()

@@ -2,12 +2,19 @@
 
 from urllib.parse import urlsplit
 
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.middleware import Middleware
 from starlette.responses import PlainTextResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
+
+from reviewkit.domain.errors import ReviewkitError
+from reviewkit.domain.settings import load_settings
+from reviewkit.ui.join import join
+from reviewkit.ui.session import operator, serving_team
+from reviewkit.ui.watch import watch
 
 LOOPBACK = {"127.0.0.1", "::1", "localhost"}
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip", "via")
@@ -32,25 +39,52 @@ def is_local(scope: Scope) -> bool:
     return names | {client} <= LOOPBACK and not any(name in headers for name in _PROXY_HEADERS)
 
 
-def _solo_guard(app: ASGIApp) -> ASGIApp:
-    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan" or is_local(scope):
+def _refusal(scope: Scope) -> str | None:
+    try:
+        if not serving_team():
+            return "This reviewkit has no sign-in, so it answers only its own machine."
+    except ReviewkitError:
+        return "reviewkit cannot reach its database."
+    base_url = operator().settings.base_url
+    if base_url and Headers(scope=scope).get("origin") == base_url:
+        # A proxy may have put its own Host here, and Streamlit compares the two as well.
+        MutableHeaders(scope=scope)["host"] = urlsplit(base_url).netloc
+    return (
+        None
+        if _same_origin(scope)
+        else "That came from another site. Behind a proxy, set REVIEWKIT_BASE_URL."
+    )
+
+
+def _same_origin(scope: Scope) -> bool:
+    headers = Headers(scope=scope)
+    return "origin" not in headers or headers["origin"].partition("://")[2] == headers.get("host")
+
+
+def _gate(app: ASGIApp) -> ASGIApp:
+    async def gated(scope: Scope, receive: Receive, send: Send) -> None:
+        at_home = scope["type"] == "lifespan" or (is_local(scope) and _same_origin(scope))
+        refusal = None if at_home else await run_in_threadpool(_refusal, scope)
+        if refusal is None:
             await app(scope, receive, send)
         elif scope["type"] == "websocket":
             await WebSocketClose()(scope, receive, send)
         else:
-            await PlainTextResponse(
-                "This reviewkit has no sign-in, so it answers only its own machine.", 403
-            )(scope, receive, send)
+            await PlainTextResponse(refusal, 403)(scope, receive, send)
 
-    return guarded
+    return gated
 
 
-def _fetch_policy(app: ASGIApp) -> ASGIApp:
+def _response_policy(app: ASGIApp) -> ASGIApp:
+    base_url = load_settings().base_url or ""
+
     async def with_policy(scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_policy(message: Message) -> None:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message)["Content-Security-Policy"] = _POLICY
+                forwarded = Headers(scope=scope).get("x-forwarded-proto")
+                if "https" in (scope.get("scheme"), forwarded, urlsplit(base_url).scheme):
+                    message["headers"] = [(name, _secure(name, value)) for name, value in message["headers"]]
             await send(message)
 
         await app(scope, receive, send_with_policy)
@@ -58,5 +92,10 @@ def _fetch_policy(app: ASGIApp) -> ASGIApp:
     return with_policy
 
 
-ROUTES: list[Route] = []
-MIDDLEWARE = [Middleware(_solo_guard), Middleware(_fetch_policy)]
+def _secure(name: bytes, value: bytes) -> bytes:
+    """Done here so that it covers Streamlit's OIDC cookies, which it never marks itself."""
+    return value + b"; Secure" if name == b"set-cookie" and b"; secure" not in value.lower() else value
+
+
+ROUTES = [Route("/join/{token}", join, methods=["GET", "POST"])]
+MIDDLEWARE = [Middleware(_gate), Middleware(_response_policy), Middleware(watch)]

@@ -36,7 +36,7 @@ def upgrade() -> None:
         "workspace",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("uid", sa.Text(), nullable=False),
-        sa.Column("team", sa.Boolean(), server_default=sa.text("0"), nullable=False),
+        sa.Column("team", sa.Boolean(), nullable=False),
         sa.Column("address", sa.Text(), nullable=True),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_workspace")),
@@ -48,7 +48,7 @@ def upgrade() -> None:
         sa.Column("action", sa.Text(), nullable=False),
         sa.Column("target", sa.Text(), nullable=False),
         sa.Column("details", sa.Text(), nullable=False),
-        sa.Column("on_server", sa.Boolean(), server_default=sa.text("0"), nullable=False),
+        sa.Column("on_server", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(["person_id"], ["person.id"], name=op.f("fk_audit_event_person_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_audit_event")),
@@ -110,6 +110,21 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_credential_person_id"), "credential", ["person_id"], unique=False)
+    op.create_table(
+        "gate_limits",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("dataset_id", sa.Integer(), nullable=False),
+        sa.Column("measure_id", sa.Text(), nullable=False),
+        sa.Column("definition", sa.Text(), nullable=False),
+        sa.Column("author_id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["author_id"], ["person.id"], name=op.f("fk_gate_limits_author_id")),
+        sa.ForeignKeyConstraint(
+            ["dataset_id"], ["dataset.id"], name=op.f("fk_gate_limits_dataset_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_gate_limits")),
+    )
+    op.create_index(op.f("ix_gate_limits_dataset_id"), "gate_limits", ["dataset_id"], unique=False)
     op.create_table(
         "item",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -239,6 +254,35 @@ def upgrade() -> None:
         ),
     )
     op.create_table(
+        "evaluation",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("sample_id", sa.Integer(), nullable=False),
+        sa.Column("measure_id", sa.Text(), nullable=False),
+        sa.Column("look", sa.Integer(), nullable=False),
+        sa.Column("rubric_version_id", sa.Integer(), nullable=False),
+        sa.Column("judge_version_id", sa.Integer(), nullable=False),
+        sa.Column("basis", sa.Text(), nullable=False),
+        sa.Column("findings", sa.Text(), nullable=False),
+        sa.Column("author_id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("ratings_file", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["author_id"], ["person.id"], name=op.f("fk_evaluation_author_id")),
+        sa.ForeignKeyConstraint(
+            ["judge_version_id"], ["judge_version.id"], name=op.f("fk_evaluation_judge_version_id")
+        ),
+        sa.ForeignKeyConstraint(
+            ["rubric_version_id"], ["rubric_version.id"], name=op.f("fk_evaluation_rubric_version_id")
+        ),
+        sa.ForeignKeyConstraint(
+            ["sample_id"], ["sample.id"], name=op.f("fk_evaluation_sample_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_evaluation")),
+        sa.UniqueConstraint(
+            "sample_id", "measure_id", "look", name=op.f("uq_evaluation_sample_id_measure_id_look")
+        ),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "response",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("item_id", sa.Integer(), nullable=False),
@@ -339,6 +383,25 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_run_sample_id"), "run", ["sample_id"], unique=False)
     op.create_table(
+        "judge_approval",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("evaluation_id", sa.Integer(), nullable=False),
+        sa.Column("own_judge", sa.Boolean(), nullable=False),
+        sa.Column("note", sa.Text(), server_default="", nullable=False),
+        sa.Column("author_id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["author_id"], ["person.id"], name=op.f("fk_judge_approval_author_id")),
+        sa.ForeignKeyConstraint(
+            ["evaluation_id"],
+            ["evaluation.id"],
+            name=op.f("fk_judge_approval_evaluation_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_judge_approval")),
+        sa.UniqueConstraint("evaluation_id", name=op.f("uq_judge_approval_evaluation_id")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "subject",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("dataset_id", sa.Integer(), nullable=False),
@@ -437,6 +500,26 @@ def upgrade() -> None:
         op.f("ix_judge_call_run_id_outcome_id"), "judge_call", ["run_id", "outcome", "id"], unique=False
     )
     op.create_index(op.f("ix_judge_call_subject_id"), "judge_call", ["subject_id"], unique=False)
+    op.create_table(
+        "recheck",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("judge_approval_id", sa.Integer(), nullable=False),
+        sa.Column("sample_id", sa.Integer(), nullable=False),
+        sa.Column("drift", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["judge_approval_id"],
+            ["judge_approval.id"],
+            name=op.f("fk_recheck_judge_approval_id"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["sample_id"], ["sample.id"], name=op.f("fk_recheck_sample_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_recheck")),
+    )
+    op.create_index(op.f("ix_recheck_judge_approval_id"), "recheck", ["judge_approval_id"], unique=False)
+    op.create_index(op.f("ix_recheck_sample_id"), "recheck", ["sample_id"], unique=False)
     op.create_table(
         "sample_member",
         sa.Column("sample_id", sa.Integer(), nullable=False),
