@@ -4,6 +4,7 @@ from reviewkit.reports.agreement import KAPPA_TITLES, finding, statistics_table
 from reviewkit.reports.charts import confusion_chart, interval_chart
 from reviewkit.services import calibration, evidence
 from reviewkit.ui import widgets
+from reviewkit.ui.bias import show_bias
 from reviewkit.ui.cases import show_cases
 from reviewkit.ui.cutoffs import set_cutoffs
 from reviewkit.ui.pickers import next_step, pick_dataset, pick_selection
@@ -50,6 +51,13 @@ with st.container(horizontal=True):
     widgets.figure("Experts’ alpha", humans.alpha, explanation="How well the experts agree with each other.")
 with st.expander("All statistics"):
     widgets.table(statistics_table(result, found.agreement), "statistics", height="content")
+
+checks = st.expander(
+    "Check this judge for bias: length, self-preference and noise", key="bias", on_change="rerun"
+)
+if checks.open:
+    with checks:
+        show_bias(ctx, selection, judge)
 
 if not result.n:
     st.stop()

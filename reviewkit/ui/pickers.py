@@ -34,8 +34,10 @@ def pick_dataset(ctx: Context) -> Dataset:
     return choose("Dataset", known, "dataset")
 
 
-def pick_slice(ctx: Context, dataset: Dataset) -> tuple[str, str] | None:
+def pick_slice(ctx: Context, dataset: Dataset, mode: Mode = "single") -> tuple[str, str] | None:
     slices = evidence.slices(ctx, dataset.id)
+    if mode == "pair":
+        slices.pop("system", None)  # a pair has two
     options = {f"{field}: {value}": (field, value) for field, values in slices.items() for value in values}
     return choose("Slice", {EVERYTHING: None, **options}, "slice") if options else None
 
@@ -55,4 +57,4 @@ def pick_selection(ctx: Context, dataset: Dataset, mode: Mode) -> Selection:
     if len(samples) > 1:
         samples[POOLED] = tuple(sample_id for (sample_id,) in samples.values())
     sample_ids = choose("Experts’ sample", samples, "sample") if samples else ()
-    return Selection(dataset.id, measure, sample_ids, pick_slice(ctx, dataset))
+    return Selection(dataset.id, measure, sample_ids, pick_slice(ctx, dataset, mode))

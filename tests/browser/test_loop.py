@@ -48,7 +48,7 @@ def test_from_an_empty_workspace_to_a_finding(server, page, tmp_path):
     page.get_by_role("link", name="Home").click()
     page.get_by_role("button", name="Run a judge").click()
     page.get_by_role("button", name="Start the run").click()
-    page.get_by_role("link", name="See how it agrees").click()
+    page.get_by_role("link", name="Compare it with the experts").click()
     expect(page.locator(".finding")).to_contain_text(
         "Word-overlap baseline gave the same rating as the experts on 100% of 12 items"
     )

@@ -9,13 +9,13 @@ WHO = ("metric", "rater", "kind")
 
 
 def test_a_column_for_each_rater():
-    text = "ID,Question,Answer,Turn,Alice,Bob,GPT-4,GPT-4 reasoning\n1,Q,A,1,4,,5,Fine\n2,R,B,2,3,2,3,\n"
-    assert "“Alice”, “Bob”" in problems(text)  # beside text, they might as well be metadata
+    text = "ID,Question,Answer,Turn,Ay,By,GPT-4,GPT-4 reasoning\n1,Q,A,1,4,,5,Fine\n2,R,B,2,3,2,3,\n"
+    assert "“Ay”, “By”" in problems(text)  # beside text, they might as well be metadata
     read = batch(text, judges=["gpt-4"])
     assert said(read.ratings, "item_id", "rater", "kind", "note") == [
-        ("1", "Alice", "human", "", 4),
-        ("2", "Alice", "human", "", 3),
-        ("2", "Bob", "human", "", 2),
+        ("1", "Ay", "human", "", 4),
+        ("2", "Ay", "human", "", 3),
+        ("2", "By", "human", "", 2),
         ("1", "GPT-4", "judge", "Fine", 5),
         ("2", "GPT-4", "judge", "", 3),
     ]
@@ -23,12 +23,12 @@ def test_a_column_for_each_rater():
 
 
 def test_a_sheet_of_nothing_but_scores_says_whom_it_took_for_a_judge():
-    assert "Taken to be judges: “GPT-4” (--judge-column)." in batch("id,Alice,GPT-4\n1,1,2\n").notes
+    assert "Taken to be judges: “GPT-4” (--judge-column)." in batch("id,Ay,GPT-4\n1,1,2\n").notes
 
 
 def test_labels_of_the_users_own_across_the_columns():
-    read = batch("id,Alice,topic,GPT-4\n1,refusal,tax,refusal\n2,fine,law,fine\n")
-    assert read.sources[0].columns == {"id": "id", "Alice": "human", "topic": "ignore", "GPT-4": "judge"}
+    read = batch("id,Ay,topic,GPT-4\n1,refusal,tax,refusal\n2,fine,law,fine\n")
+    assert read.sources[0].columns == {"id": "id", "Ay": "human", "topic": "ignore", "GPT-4": "judge"}
 
 
 def test_a_column_of_answers_for_each_system_is_no_judge():
@@ -44,10 +44,10 @@ def test_numbered_answers_have_numbered_winners():
     ]
 
 
-@pytest.mark.parametrize("text", ["id,Alice,Orion\n1,1,2\n", "id,rater,score\n1,Alice,1\n1,Orion,2\n"])
+@pytest.mark.parametrize("text", ["id,Ay,Orion\n1,1,2\n", "id,rater,score\n1,Ay,1\n1,Orion,2\n"])
 def test_it_asks_who_is_a_judge(text):
-    assert "people or judges: “Alice”, “Orion”. Name the judges (--judge-column" in problems(text)
-    assert batch(text, judges=["orion"]).guessed_kinds.get("Alice") == "human"
+    assert "people or judges: “Ay”, “Orion”. Name the judges (--judge-column" in problems(text)
+    assert batch(text, judges=["orion"]).guessed_kinds.get("Ay") == "human"
     assert batch(text, judges=["orion"]).ratings["kind"].tolist() == ["human", "judge"]
     assert batch(text, judges=["none"]).ratings["kind"].tolist() == ["human", "human"]
     assert "No rater is called “Oreon”" in problems(text, judges=["Oreon"])

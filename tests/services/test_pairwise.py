@@ -115,7 +115,7 @@ def test_a_judge_run_on_a_tilted_sample_is_weighted_before_anyone_rates(ctx, dat
     [match] = pairwise.compare(ctx, selection).report.judges["Scripted"].preferences.win_rates
     assert (match.wins, match.losses, match.rate.value) == (8, 8, pytest.approx(0.75))
     with pytest.raises(Forbidden):
-        pairwise.compare(make_person(ctx, "Ann"), selection)
+        pairwise.compare(make_person(ctx, "Ax"), selection)
 
 
 def test_a_sealed_samples_verdicts_stay_out_of_sight(ctx, dataset_id):

@@ -435,7 +435,7 @@ def upgrade() -> None:
         sa.Column("position", sa.Integer(), nullable=False),
         sa.Column("shown", sa.Text(), server_default="AB", nullable=False),
         sa.Column("done", sa.Boolean(), nullable=False),
-        sa.Column("passed_on", sa.Boolean(), server_default=sa.text("0"), nullable=False),
+        sa.Column("passed_on", sa.Boolean(), server_default=sa.false(), nullable=False),
         sa.Column("note", sa.Text(), server_default="", nullable=False),
         sa.Column("earlier", sa.Text(), nullable=True),
         sa.CheckConstraint(
