@@ -97,6 +97,7 @@ def met(reached: bool) -> str:
 def main() -> None:
     os.environ.update(harness.OFFLINE)
     ideal = CONCURRENCY / LATENCY
+    print(f"Load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
     with tempfile.TemporaryDirectory() as folder:
         for name, fake_type in {"Converse": FakeConverse, "OpenAI-compatible": FakeChat}.items():
             ours, theirs = multiprocessing.Pipe()

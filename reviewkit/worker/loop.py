@@ -1,18 +1,18 @@
 """The worker's loop. Threads make the calls; this one alone reads and writes the database."""
 
 import logging
-import queue
 import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing
 from typing import NamedTuple
 
+from reviewkit.db.database import Unavailable
 from reviewkit.domain.errors import ReviewkitError
 from reviewkit.services import calls
-from reviewkit.services.calls import Call
 from reviewkit.services.context import Context
+from reviewkit.worker.callers import Callers
 from reviewkit.worker.job import Job, Result
 from reviewkit.worker.lock import WorkerLock
 
@@ -42,10 +42,10 @@ class Worker:
         self._jobs: dict[int, Job] = {}
         # A call keeps its place until it is stored, so a crash can repeat no more than one run's concurrency.
         self._under_way: defaultdict[int, set[int]] = defaultdict(set)
-        self._results: queue.SimpleQueue[Result] = queue.SimpleQueue()
+        self._callers = Callers()
         self._unsaved: list[Result] = []
         self._chores = dict.fromkeys(chores, 0.0)
-        self._next_look = self._next_write = 0.0
+        self._next_look = 0.0
         self._running: list[int] | None = None
         self._trouble = ""
 
@@ -62,7 +62,8 @@ class Worker:
                 self._look()
             for job in self._jobs.values():
                 self._send(job)
-            self._collect()
+            if not (self._only and self.finished):
+                self._unsaved = self._callers.collect(self._next_look - time.monotonic())
             self._trouble = ""
         except Exception as error:
             if str(error) != self._trouble:
@@ -73,6 +74,7 @@ class Worker:
             time.sleep(RETRY_SECONDS)
 
     def close(self) -> None:
+        self._callers.close()
         self._lock.release()
 
     def _look(self) -> None:
@@ -108,25 +110,22 @@ class Worker:
             if not job.waiting:
                 return
             some = [job.waiting.popleft() for _ in range(min(job.batch, len(job.waiting)))]
-            # Not a pool, whose threads would hold up the server's exit until a slow model had answered.
-            threading.Thread(target=self._make, args=(job, some), daemon=True).start()
+            self._callers.send(job, some)
             under_way.update(call.id for call in some)
-
-    def _make(self, job: Job, some: list[Call]) -> None:
-        self._results.put(job.make(some))
-
-    def _collect(self) -> None:
-        with suppress(queue.Empty):
-            self._unsaved.append(self._results.get(timeout=max(0, self._next_look - time.monotonic())))
-            time.sleep(max(0, self._next_write - time.monotonic()))
-            while True:
-                self._unsaved.append(self._results.get_nowait())
 
     def _save(self) -> None:
         while self._unsaved:
             job = self._unsaved[0].job
             results = [result for result in self._unsaved if result.job is job]
-            self._store(job, results)
+            try:
+                self._store(job, results)
+            except Unavailable:
+                raise
+            except Exception:  # trying again would hold up every other run
+                log.exception("Replies of run %s could not be stored", job.work.run_id)
+                with self._ctx.db.write() as conn:
+                    calls.halt(conn, job.work.run_id, "A reply could not be stored. The log has the cause.")
+                self._jobs.pop(job.work.run_id, None)
             self._unsaved = [result for result in self._unsaved if result.job is not job]
             self._under_way[job.work.run_id] -= {call.id for result in results for call in result.calls}
 
@@ -141,8 +140,8 @@ class Worker:
             if reasons and self._jobs.get(run_id) is job:  # not a late word from before a resume
                 calls.halt(conn, run_id, reasons[0])
             status = calls.record(conn, job.work, answers, job.judge.dropped if job.judge else [])
-        # Leave the write lock free for as long as it was held, so that reviewers' saves get their turn.
-        self._next_write = time.monotonic() + min(time.monotonic() - began, LOOK_SECONDS)
+        if job.batch > 1:  # no model to wait for, so rest, or reviewers' saves would not get their turn
+            time.sleep(min(time.monotonic() - began, LOOK_SECONDS))
         if status != "running":
             self._jobs.pop(run_id, None)
             self._next_look = 0

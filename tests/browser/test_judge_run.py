@@ -31,4 +31,4 @@ def test_a_run_outlives_its_tab_and_its_server(ctx, home, page, monkeypatch):
 def test_the_server_starts_and_explains_a_workspace_that_it_cannot_open(home, page):
     with harness.Server(home, env={"REVIEWKIT_DATABASE_URL": "nonsense"}, command=STREAMLIT) as server:
         page.goto(server.url)
-        expect(page.get_by_text("REVIEWKIT_DATABASE_URL must look like")).to_be_visible()
+        expect(page.get_by_text("cannot open its workspace")).to_be_visible()

@@ -1,5 +1,7 @@
 import pytest
+from streamlit.testing.v1 import AppTest
 
+from reviewkit.domain.runs import Plan
 from reviewkit.services import judges, runs
 from reviewkit.ui import session
 from tests.factories import make_dataset, make_person, make_rubric
@@ -51,11 +53,30 @@ def test_without_an_endpoint_the_page_says_how_to_set_one(open_page):
     assert "REVIEWKIT_ENDPOINTS__OLLAMA__URL" in app.info[0].value
 
 
+def test_the_launcher_starts_a_plan_and_finds_its_run_again(ctx, open_page):
+    def page(plan):
+        from reviewkit.ui.judges.progress import launcher
+        from reviewkit.ui.session import context
+
+        launcher(context(), plan, "Probe", "probe")
+
+    plan = Plan(
+        dataset_id=make_dataset(ctx, 3),
+        judge_version_id=judges.find(ctx, "baseline").id,
+        rubric_version_id=make_rubric(ctx).id,
+        purpose="padding",
+    )
+    AppTest.from_function(page, args=(plan,), default_timeout=60).run().button[0].click().run()
+    reloaded = AppTest.from_function(page, args=(plan,), default_timeout=60).run()
+    assert [button.label for button in reloaded.button] == ["Pause", "Cancel"]
+    assert runs.latest(ctx, plan.changed(repeats=3)) is None
+
+
 def test_an_owner_reads_failures_but_steers_nothing(ctx, fake, open_page, monkeypatch):
     fake.script = lambda _: "I cannot assess this."
     run_judge(ctx, make_judge(ctx, fake, monkeypatch), make_dataset(ctx, 1), make_rubric(ctx))
     owner = make_person(ctx, "Owner", "owner")
-    monkeypatch.setattr(session, "operator", lambda: owner)
+    monkeypatch.setattr(session, "visitor", lambda: owner)
     app = open_page("judges")
     app.toggle[0].set_value(True).run()
     assert (app.code[0].value, len(app.button)) == ("I cannot assess this.", 0)

@@ -225,6 +225,12 @@ def test_one_error_after_another_pauses_the_run(ctx, plan, fake, monkeypatch):
     assert (run.status, run.outcomes["failed"], "amiss" in run.reason) == ("paused", 3, True)
 
 
+def test_a_reply_that_cannot_be_stored_pauses_the_run(ctx, plan, monkeypatch):
+    monkeypatch.setattr("tests.fakes.judges.INPUT_TOKENS", 10**30)
+    run = go(ctx, plan)
+    assert (run.status, run.pending, "could not be stored" in run.reason) == ("paused", 20, True)
+
+
 def test_what_the_model_refused_is_recorded_and_remembered(ctx, plan, fake):
     fake.refuses = ("temperature",)
     run = go(ctx, plan, concurrency=1, token_budget=200)

@@ -1,5 +1,6 @@
 """Choosing what a judge runs on, and the dataset's runs so far."""
 
+from collections import Counter
 from typing import Any
 
 import streamlit as st
@@ -77,10 +78,13 @@ def _new_run(ctx: Context, dataset: Dataset) -> None:
 
 def _scopes(ctx: Context, dataset: Dataset, rubric: RubricVersion) -> dict[str, dict[str, Any]]:
     """The samples that experts rate come first, since agreement needs no more than those."""
-    rated = {each.sample_id for each in rounds.list_rounds(ctx, dataset.id)}
+    rated: Counter[int] = Counter()
+    for each in rounds.list_rounds(ctx, dataset.id):
+        rated[each.sample_id] += each.done
+    drawn = samples.list_samples(ctx, dataset.id)
     scopes: dict[str, dict[str, Any]] = {
         f"{sample.name} ({sample.size:,})": {"sample_id": sample.id, "mode": sample.mode}
-        for sample in sorted(samples.list_samples(ctx, dataset.id), key=lambda sample: sample.sealed)
+        for sample in sorted(drawn, key=lambda each: (each.sealed, each.mode == "pair", -rated[each.id]))
         if sample.size and rubric.criteria_for(sample.mode) and (sample.id in rated or sample.sealed)
     }
     if rubric.criteria_for("single"):

@@ -82,7 +82,7 @@ def _form(ctx: Context, base: JudgeVersion | None) -> dict[str, Any] | None:
     titles = {"prompt": "Prompt for single answers", "pair_prompt": "Prompt for pairs"}
     for (field, title), tab in zip(titles.items(), st.tabs(list(titles.values())), strict=True):
         fields[field] = tab.text_area(
-            title, getattr(was, field), 330, key=f"{field}-{key}", label_visibility="collapsed"
+            title, getattr(was, field), 240, key=f"{field}-{key}", label_visibility="collapsed"
         )
     st.caption("The rubric and the item fill in each `{{variable}}`. How to reply is added at the end.")
     if was.examples or was.remap:
