@@ -6,6 +6,7 @@ from reviewkit.domain.templates import TEMPLATES
 from reviewkit.formats.batch import File
 from reviewkit.formats.rubric_file import read_rubric, write_rubric
 from reviewkit.services import rubrics
+from reviewkit.ui.approval import approval_status
 from reviewkit.ui.navigation import go
 from reviewkit.ui.rubrics.edit import edit
 from reviewkit.ui.rubrics.view import show_rubric
@@ -65,4 +66,6 @@ else:
         download(
             "Save as a file", write_rubric(version.rubric), f"{version.rubric.name}-v{version.number}.yaml"
         )
+    if version.published_at:
+        approval_status(ctx, version)
     show_rubric(version.rubric)

@@ -22,7 +22,8 @@ def start(
     dataset: DatasetName,
     rubric: Annotated[str | None, typer.Option(metavar="NAME", help="By default the starter rubric.")] = None,
     reviewer: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Repeatable. By default you.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Repeatable; a new name adds someone. By default you."),
     ] = None,
     ratings_per_item: int = 1,
     size: Annotated[int, typer.Option(min=1, help="How many items to draw.")] = 100,
@@ -40,6 +41,10 @@ def start(
     sample: Annotated[
         str | None, typer.Option(metavar="NAME", help="An earlier sample, instead of a new draw.")
     ] = None,
+    practice: Annotated[
+        int, typer.Option(min=0, help="Items with feedback that each reviewer starts with.")
+    ] = 0,
+    gold: Annotated[int, typer.Option(min=0, help="Items with a known answer to hide in each queue.")] = 0,
     name: str = "",
     as_json: AsJson = False,
 ) -> None:
@@ -57,10 +62,14 @@ def start(
             stratify_by=samples.judge_scores(ctx, dataset_id, design.mode).get(stratify_by, stratify_by)
         )
     drawn = samples.find(ctx, dataset_id, sample).id if sample else design
-    reviewers = [people.find_reviewer(ctx, each).id for each in reviewer] if reviewer else [ctx.person_id]
+    reviewers = [people.add_reviewer(ctx, each).id for each in reviewer] if reviewer else [ctx.person_id]
     version = rubrics.find(ctx, rubric) if rubric else rubrics.starter(ctx)
     started = rounds.start(
-        ctx, dataset_id, drawn, rounds.Plan(version.id, reviewers, ratings_per_item, name), seal=seal
+        ctx,
+        dataset_id,
+        drawn,
+        rounds.Plan(version.id, reviewers, ratings_per_item, name, practice, gold),
+        seal=seal,
     )
     if as_json:
         print_json({"name": started.name, "sample": started.sample, "assigned": started.assigned})
@@ -87,6 +96,87 @@ def progress(name: RoundName, dataset: DatasetName, as_json: AsJson = False) -> 
     ctx = context()
     found = find_round(ctx, dataset, name)
     print_rows(rounds.progress(ctx, found.id).to_dict("records"), as_json)
+
+
+@app.command()
+def reassign(
+    name: RoundName,
+    dataset: DatasetName,
+    absent: Annotated[
+        str | None, typer.Option("--from", metavar="NAME", help="Their unfinished items.")
+    ] = None,
+    skipped: Annotated[bool, typer.Option("--skipped", help="Everyone's skipped items.")] = False,
+    to: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Repeatable. By default the other reviewers.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Pass an absent reviewer's items, or the skipped ones, on to others."""
+    from reviewkit.services import people, reassignment
+
+    if skipped == (absent is not None):
+        raise typer.BadParameter("Give either --from NAME or --skipped.")
+    ctx = context()
+    round_id = find_round(ctx, dataset, name).id
+    result = reassignment.reassign(
+        ctx, round_id, absent, [people.add_reviewer(ctx, each).id for each in to or ()]
+    )
+    if as_json:
+        print_json(result)
+    else:
+        say(str(result))
+
+
+@app.command()
+def reviewers(name: RoundName, dataset: DatasetName, as_json: AsJson = False) -> None:
+    """Each reviewer's pace, leniency, gold accuracy and agreement with the others."""
+    from reviewkit.services import reviewer_report
+
+    ctx = context()
+    found = reviewer_report.reviewers(ctx, find_round(ctx, dataset, name).id)
+    print_rows(
+        [vars(each) if as_json else {"criterion": each.criterion, **each.cells} for each in found], as_json
+    )
+
+
+@app.command()
+def disagreements(name: RoundName, dataset: DatasetName, as_json: AsJson = False) -> None:
+    """Where the reviewers differ among themselves, which is where the rubric is unclear."""
+    from reviewkit.services import reviewer_report
+
+    ctx = context()
+    rows = [
+        {
+            "criterion": each.criterion.name,
+            **{key: getattr(each, key) for key in ("compared", "disputed", "adjudicated")},
+            "alpha": each.alpha if as_json else each.alpha.text(),
+            "splits": [
+                {"answers": split.answers, "items": split.items} if as_json else str(split)
+                for split in (each.splits if as_json else each.splits[:3])
+            ],
+        }
+        for each in reviewer_report.disagreements(ctx, find_round(ctx, dataset, name).id)
+    ]
+    print_rows(rows, as_json)
+
+
+@app.command()
+def adjudicate(
+    name: RoundName,
+    dataset: DatasetName,
+    lead: Annotated[str | None, typer.Option(metavar="NAME", help="By default you.")] = None,
+    limit: Annotated[int, typer.Option(min=1, help="The most to give them.")] = 50,
+    take_over: Annotated[
+        bool, typer.Option("--take-over", help="Include those that other leads hold.")
+    ] = False,
+) -> None:
+    """Put disputes in a lead's queue on the Adjudicate page."""
+    from reviewkit.services import adjudication, people
+
+    ctx = context()
+    lead_id = people.find_reviewer(ctx, lead).id if lead else None
+    count = adjudication.take(ctx, find_round(ctx, dataset, name).id, limit, over=take_over, lead_id=lead_id)
+    say(f"Disputes added to the queue on the Adjudicate page: {count:,}.")
 
 
 @app.command()

@@ -9,9 +9,11 @@ from reviewkit.cli.output import AsJson, print_json, print_rows, say, write_file
 from reviewkit.cli.workspace import context
 from reviewkit.domain.errors import NotFound
 
-app = typer.Typer(help="Write, publish and version rubrics.")
+app = typer.Typer(help="Write, publish, version and approve rubrics.")
 
 Name = Annotated[str, typer.Argument(help="The rubric's name.")]
+Version = Annotated[int | None, typer.Option(help="By default the newest published one.")]
+Comment = Annotated[str, typer.Option(metavar="TEXT", help="Kept with the version's record.")]
 Clarifies = Annotated[
     list[str] | None,
     typer.Option(
@@ -23,16 +25,19 @@ Clarifies = Annotated[
 @app.command("list")
 def list_rubrics(as_json: AsJson = False) -> None:
     """Every version of every rubric."""
-    from reviewkit.services import rubrics
+    from reviewkit.services import approvals, rubrics
 
+    ctx = context()
+    versions, records = rubrics.list_versions(ctx), approvals.records(ctx)
     rows = [
         {
             "name": v.rubric.name,
             "version": v.number,
             "published": bool(v.published_at),
+            "approval": records[v.id].status if v.id in records else None,
             "criteria": [c.name for c in v.rubric.criteria],
         }
-        for v in rubrics.list_versions(context())
+        for v in versions
     ]
     print_rows(rows, as_json)
 
@@ -126,3 +131,64 @@ def show(
         print_json(rubric)
     else:
         say(write_rubric(rubric).decode())
+
+
+@app.command()
+def submit(name: Name, version: Version = None, comment: Comment = "") -> None:
+    """Ask an owner to approve a published version."""
+    from reviewkit.services import approvals, rubrics
+
+    ctx = context()
+    found = rubrics.find(ctx, name, version)
+    approvals.submit(ctx, found.id, comment)
+    say(f"Submitted {found.label}. An owner decides under Sign-off.")
+
+
+@app.command()
+def review(name: Name, version: Version = None, as_json: AsJson = False) -> None:
+    """What changed in a version, how well experts agreed on it, and who approved it."""
+    from reviewkit.services import approvals, rubrics
+
+    ctx = context()
+    found = rubrics.find(ctx, name, version)
+    seen = approvals.review(ctx, found.id)
+    if as_json:
+        changed = {each.name: each.change for each in seen.differences}
+        record = {
+            "status": seen.approval.status,
+            "approved": seen.approval.approved,
+            "steps": seen.approval.steps,
+        }
+        print_json(
+            {
+                **record,
+                "since": seen.earlier and seen.earlier.number,
+                "changes": changed,
+                "agreement": seen.agreement,
+            }
+        )
+        return
+    say(f"{found.label}: {seen.approval.status.lower()}.")
+    for line in (*seen.approval.steps, *seen.differences, *seen.agreement):
+        say(str(line))
+
+
+@app.command()
+def approve(name: Name, version: Version = None, comment: Comment = "") -> None:
+    """Approve a version. In a team, it must be someone else's work."""
+    _decide(name, version, comment, approve=True)
+
+
+@app.command()
+def request_changes(name: Name, comment: Comment, version: Version = None) -> None:
+    """Send a version back, or withdraw its approval."""
+    _decide(name, version, comment, approve=False)
+
+
+def _decide(name: str, version: int | None, comment: str, *, approve: bool) -> None:
+    from reviewkit.services import approvals, rubrics
+
+    ctx = context()
+    found = rubrics.find(ctx, name, version)
+    approvals.decide(ctx, found.id, approve=approve, comment=comment)
+    say(f"{found.label}: {approvals.records(ctx)[found.id].status.lower()}.")

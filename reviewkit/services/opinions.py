@@ -1,18 +1,20 @@
 """What the experts said on a criterion, and where they differ. Judges play no part here."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import pandas as pd
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
+from reviewkit.db import tables as t
 from reviewkit.domain.agreement import HumanAgreement
 from reviewkit.domain.rubric import Criterion
+from reviewkit.services.context import fetch
 from reviewkit.services.evidence import Selection, load_rated_samples, load_ratings
 from reviewkit.services.measures import Measure
-from reviewkit.services.rubrics import PublishedCriterion, RubricVersion
+from reviewkit.services.rubrics import PublishedCriterion, RubricVersion, load_version
 from reviewkit.stats.humans import human_agreement
 from reviewkit.stats.panel import Panel
 
@@ -37,6 +39,19 @@ class Opinions:
         """The subjects whose reviewers differ, and that have no ruling."""
         return self.panel.subjects[self.panel.disputed & ~self.panel.adjudicated]
 
+    @property
+    def right_answers(self) -> "pd.Series[float]":
+        """By subject: a ruling, or the score that two or more reviewers gave with nobody differing."""
+        panel, reference = self.panel, self.panel.reference
+        unanimous = panel.has(panel.votes.item[panel.votes.amount > 1]) & ~panel.disputed
+        sure = reference.where((unanimous | panel.adjudicated)[reference.item] & (reference.amount == 1))
+        return pd.Series(panel.values[sure.level], index=panel.subjects.take(sure.item))
+
+    @property
+    def compared(self) -> int:
+        """How many subjects two or more reviewers answered."""
+        return int((self.reviews["subject"].value_counts() > 1).sum())
+
     @cached_property
     def reviews(self) -> pd.DataFrame:
         """The reviewers' answers, without skips and rulings."""
@@ -51,21 +66,38 @@ def load_opinions(
     criterion: PublishedCriterion,
     sample_id: int | None = None,
     *,
-    notes: bool = False,
+    notes_on: Sequence[int] | None = None,
 ) -> Opinions:
-    """From this sample, which may be sealed, or by default from all the dataset's open ones."""
+    """From this sample, which may be sealed, or by default from all the dataset's open ones.
+
+    `notes_on` keeps only those subjects, and adds their notes.
+    """
     measure = Measure(
         criterion.measure_id, criterion.criterion.name, criterion.id, criterion.criterion, version
     )
     samples = [sample_id] if sample_id else [s.id for s in load_rated_samples(conn, dataset_id, measure)]
-    ratings = load_ratings(conn, Selection(dataset_id, measure, tuple(samples)), notes=notes)
+    selection = Selection(dataset_id, measure, tuple(samples))
+    ratings = load_ratings(conn, selection, notes=notes_on is not None, subject_ids=notes_on)
     return Opinions(criterion.id, criterion.criterion, ratings[ratings["kind"] == "human"])
+
+
+def round_opinions(conn: Connection, round_id: int, notes_on: Sequence[int] | None = None) -> list[Opinions]:
+    """For each criterion, everyone's word on the round's items, with other rounds' on the same sample."""
+    round_ = fetch(conn, t.review_round, round_id)
+    sample, version = fetch(conn, t.sample, round_.sample_id), load_version(conn, round_.rubric_version_id)
+    items = select(t.assignment.c.subject_id).distinct().filter_by(round_id=round_id, purpose="review")
+    subject_ids = conn.scalars(items).all() if notes_on is None else notes_on
+    found = (
+        load_opinions(conn, sample.dataset_id, version, each, sample.id, notes_on=notes_on)
+        for each in version.criteria_for(sample.mode)
+    )
+    return [replace(each, ratings=each.ratings[each.ratings["subject"].isin(subject_ids)]) for each in found]
 
 
 def anonymous(ratings: pd.DataFrame) -> dict[int, list[dict[str, Any]]]:
     """By subject, what each rater said, in an order that says nothing of who they are."""
     rows = ratings.assign(shown=ratings.get("order", "AB")).sort_values(["value", "note"])
-    columns: Sequence[str] = ("subject", "outcome", "value", "note", "shown")
+    columns = ("subject", "outcome", "value", "note", "shown")
     said: dict[int, list[dict[str, Any]]] = {}
     for subject, outcome, value, note, shown in zip(*(rows[name].tolist() for name in columns), strict=True):
         score = value if outcome == "scored" else None

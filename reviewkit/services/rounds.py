@@ -6,7 +6,7 @@ from datetime import datetime
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import ColumnElement, Connection, case, func, select, update
+from sqlalchemy import ColumnElement, Connection, case, exists, func, select, update
 
 from reviewkit.db import tables as t
 from reviewkit.db.bulk import insert_frame, read_frame
@@ -15,12 +15,25 @@ from reviewkit.domain.permissions import Permission
 from reviewkit.domain.samples import Design
 from reviewkit.services.catalogue import load_catalogue
 from reviewkit.services.context import Context, add, audit, fetch, needs
+from reviewkit.services.known_answers import choose_known
 from reviewkit.services.people import load_reviewers
+from reviewkit.services.reviews import HELD
 from reviewkit.services.rubrics import usable_criteria
 from reviewkit.services.samples import draw_sample, member_ids, refuse_sealed_groups
 from reviewkit.stats.sampling import balanced_orders, share_out
 
-_REVIEW = t.assignment.c.purpose == "review"
+_REVIEW = (t.assignment.c.purpose == "review") & HELD
+_later = t.rating.alias()
+SKIPPED = exists().where(
+    t.rating.c.assignment_id == t.assignment.c.id,
+    t.rating.c.outcome == "skipped",
+    ~exists().where(
+        _later.c.assignment_id == t.rating.c.assignment_id,
+        _later.c.criterion_id == t.rating.c.criterion_id,
+        _later.c.revision > t.rating.c.revision,
+    ),
+)
+"""An assignment whose last word on some criterion is a skip."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +44,10 @@ class Plan:
     reviewer_ids: Sequence[int]
     ratings_per_item: int = 1
     name: str = ""
+    practice: int = 0
+    """Items with a known answer that each reviewer starts with, and gets feedback on."""
+    gold: int = 0
+    """Items with a known answer that are hidden among each reviewer's own."""
 
 
 @dataclass(frozen=True)
@@ -91,9 +108,10 @@ def set_closed(ctx: Context, round_id: int, closed: bool) -> None:
 
 @needs(Permission.READ)
 def progress(ctx: Context, round_id: int) -> pd.DataFrame:
-    """A row for each reviewer: `reviewer`, `assigned` and `done`."""
+    """A row for each reviewer: `reviewer`, `assigned`, `done`, and `skipped` but not yet passed on."""
     done = func.count(case((t.assignment.c.done, 1)))
     query = select(t.person.c.name.label("reviewer"), func.count().label("assigned"), done.label("done"))
+    query = query.add_columns(func.count(case((~t.assignment.c.passed_on & SKIPPED, 1))).label("skipped"))
     query = query.join_from(t.assignment, t.person).where(t.assignment.c.round_id == round_id, _REVIEW)
     with ctx.db.read() as conn:
         return read_frame(conn, query.group_by(t.person.c.name).order_by(t.person.c.name))
@@ -137,32 +155,52 @@ def add_round(conn: Connection, ctx: Context, sample_id: int, plan: Plan, origin
 
 def assign(conn: Connection, round_id: int, subject_ids: Sequence[int], plan: Plan) -> None:
     """Give out every subject now, after any already in the round, so that no two people can race for one."""
-    people = list(dict.fromkeys(plan.reviewer_ids))
-    if not people or not set(people) <= {person.id for person in load_reviewers(conn)}:
-        raise ReviewkitError("Choose at least one reviewer, and only people who may rate.")
+    people = check_reviewers(conn, plan.reviewer_ids)
     if not 1 <= plan.ratings_per_item <= len(people):
         raise ReviewkitError(
             f"Ratings per item must be from 1 to the number of reviewers ({len(people)}), "
             f"not {plan.ratings_per_item}."
         )
-    last = conn.scalar(select(func.max(t.assignment.c.position)).filter_by(round_id=round_id)) or 0
-    chosen = share_out(len(subject_ids), len(people), plan.ratings_per_item, seed=round_id + last)
+    seed = round_id + _last_position(conn, round_id)
+    chosen = share_out(len(subject_ids), len(people), plan.ratings_per_item, seed)
     rows = pd.DataFrame(
         {
             "subject_id": np.repeat(subject_ids, plan.ratings_per_item),
             "person_id": np.array(people)[chosen.ravel()],
-            "position": np.repeat(np.arange(len(subject_ids)), plan.ratings_per_item) + last + 1,
         }
-    )
+    ).assign(purpose="review")
+    if plan.practice or plan.gold:
+        known = choose_known(conn, round_id, people, plan.practice, plan.gold)
+        rows = pd.concat([rows.assign(place=np.linspace(0, 1, len(rows))), known], ignore_index=True)
+        rows = rows.sort_values("place").drop(columns="place")
+    enqueue(conn, round_id, rows)
+
+
+def enqueue(conn: Connection, round_id: int, rows: pd.DataFrame) -> None:
+    """Add assignments at the end of people's queues: subject_id, person_id, purpose and perhaps earlier."""
+    # Each person's ids and positions run without gaps, so neither can give a gold item away.
+    rows = rows.sort_values("person_id", kind="stable", ignore_index=True)
+    last = _last_position(conn, round_id)
     shown = np.full(len(rows), "AB")
-    if (
-        conn.scalar(select(t.sample.c.mode).join(t.review_round).where(t.review_round.c.id == round_id))
-        == "pair"
-    ):
+    if fetch(conn, t.sample, fetch(conn, t.review_round, round_id).sample_id).mode == "pair":
         rng = np.random.default_rng([round_id, last])
-        for own in rows.groupby("person_id").indices.values():
+        for own in rows.groupby(["person_id", "purpose"]).indices.values():
             shown[own] = balanced_orders(len(own), rng)
-    insert_frame(conn, t.assignment, rows.assign(round_id=round_id, shown=shown, done=False))
+    position = rows.groupby("person_id").cumcount() + last + 1
+    insert_frame(
+        conn, t.assignment, rows.assign(round_id=round_id, position=position, shown=shown, done=False)
+    )
+
+
+def check_reviewers(conn: Connection, person_ids: Sequence[int]) -> list[int]:
+    people = list(dict.fromkeys(person_ids))
+    if not people or not set(people) <= {person.id for person in load_reviewers(conn)}:
+        raise ReviewkitError("Choose at least one reviewer, and only people who may rate.")
+    return people
+
+
+def _last_position(conn: Connection, round_id: int) -> int:
+    return conn.scalar(select(func.max(t.assignment.c.position)).filter_by(round_id=round_id)) or 0
 
 
 def load_rounds(conn: Connection, *conditions: ColumnElement[bool]) -> list[Round]:

@@ -23,12 +23,12 @@ from reviewkit.services.subjects import load_subjects
 
 @needs(Permission.EDIT)
 def blank(ctx: Context, round_id: int, reviewer: str) -> bytes:
-    """The reviewer's unfinished items, as blind as their rating card."""
+    """The reviewer's unfinished items, as blind as their rating card. Practice needs the card's feedback."""
     with ctx.db.read() as conn:
         waiting = {
             key: row
             for key, row in _assignments(conn, round_id).items()
-            if row.name == reviewer and not row.done
+            if row.name == reviewer and not (row.done or row.passed_on or row.purpose == "practice")
         }
         if not waiting:
             raise ReviewkitError(f"“{reviewer}” has nothing left to rate in this round.")

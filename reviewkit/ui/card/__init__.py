@@ -9,9 +9,11 @@ from typing import Any
 import streamlit as st
 
 from reviewkit.db.database import Unavailable
+from reviewkit.domain.ratings import Rating
 from reviewkit.domain.rubric import Criterion
 from reviewkit.formats.item_html import item_html
 from reviewkit.services import reviews
+from reviewkit.services.keypresses import Receipt
 from reviewkit.services.reviews import Card, Form, Queue
 from reviewkit.ui.session import context
 from reviewkit.ui.widgets import attempt
@@ -55,17 +57,19 @@ def rating_card(queue: Queue) -> None:
 def _reply(queue: Queue, form: Form, sent: dict[str, Any]) -> dict[str, Any]:
     ctx = context()
     try:
-        receipt = reviews.submit(ctx, sent["ops"]) if sent.get("ops") else reviews.Receipt()
-        window = reviews.window(ctx, queue, sent.get("position"), set(sent.get("have", ())))
+        ops, have = sent.get("ops", ()), set(sent.get("have", ()))
+        receipt, window = reviews.exchange(ctx, queue, ops, sent.get("position"), have)
     except Unavailable as error:
         # The card stays, with its outbox, and tries again.
-        return {"sync": sent.get("number"), "trouble": str(error), "cards": [], "saved": [], "rejected": {}}
+        nothing: dict[str, Any] = {"cards": [], "finished": [], **vars(Receipt())}
+        return {"sync": sent.get("number"), "trouble": str(error), **nothing}
     cards = [_card(card, form) for card in window.cards]
     return {
         "sync": sent.get("number"),
         "cards": cards,
         "done": window.done,
         "total": window.total,
+        "finished": window.finished,
         **vars(receipt),
     }
 
@@ -77,7 +81,34 @@ def _card(card: Card, form: Form) -> dict[str, Any]:
         "note": card.note,
         "ratings": {str(key): {"outcome": r.outcome, "value": r.value} for key, r in card.ratings.items()},
         "html": card.item and item_html(card.item, form.evidence),
+        "practice": card.practice,
+        "asked": None if card.practice else list(card.earlier) or None,
+        "said": (_feedback if card.practice else _sides)(card, form),
     }
+
+
+def _sides(card: Card, form: Form) -> dict[str, str]:
+    return {
+        str(each.id): "\n".join(f"• {said(each.criterion, rating)}" for rating in card.earlier[each.id])
+        for each in form.criteria
+        if each.id in card.earlier
+    }
+
+
+def _feedback(card: Card, form: Form) -> dict[str, str]:
+    feedback = {}
+    for each in form.criteria:
+        for right in card.earlier.get(each.id, ()):
+            same = card.ratings[each.id].value == right.value
+            opening = "✓ The experts agree" if same else "✗ The experts chose"
+            feedback[str(each.id)] = f"{opening}: {said(each.criterion, right)}"
+    return feedback
+
+
+def said(criterion: Criterion, rating: Rating) -> str:
+    """A rating in the words of its button, with its note."""
+    labels = {level["value"]: level["label"] for level in levels(criterion)}
+    return labels.get(rating.value, "Not applicable") + (f" – {rating.note}" if rating.note else "")
 
 
 def _criteria(form: Form) -> list[dict[str, Any]]:

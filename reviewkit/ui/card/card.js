@@ -2,7 +2,7 @@
 // until the server says that it is saved, so no reload, delay or restart can lose it or move it.
 
 const RESEND_MS = 1500;
-const CARDS_KEPT = 200;
+const CARDS_KEPT = 160;
 const mounted = new WeakMap();
 
 // No clean-up function is returned: Streamlit also calls it when two replies arrive close together,
@@ -46,7 +46,8 @@ function mount(root, { outbox: outboxName, criteria, instructions, pair }) {
   let server = { done: 0, total: 0 }, send, current = null, position = null, active = 0;
   let number = 0, sentAt = 0, since = 0, shown = null, refusal = "", noteTimer;
 
-  const firstOpen = (card) => criteria.findIndex((criterion) => !card.ratings[criterion.id]);
+  const asked = (card) => [...criteria.keys()].filter((index) => card.asked?.includes(criteria[index].id) ?? true);
+  const firstOpen = (card) => asked(card).find((index) => !card.ratings[criteria[index].id]) ?? -1;
   const finished = (card) => firstOpen(card) < 0;
   const inOrder = () => [...cards.values()].sort((a, b) => a.position - b.position);
   const before = () => inOrder().findLast((card) => (current ? card.position < position : card.position <= position));
@@ -66,6 +67,7 @@ function mount(root, { outbox: outboxName, criteria, instructions, pair }) {
 
   function receive({ data, setStateValue }) {
     send = setStateValue;
+    const reassigned = server.total && !data.trouble && (data.total !== server.total || data.done < server.done);
     server = { ...server, trouble: "", ...data };
     data.saved.forEach(outbox.remove);
     for (const [id, why] of Object.entries(data.rejected)) if (outbox.remove(id)) refusal = `Not saved: ${why}`;
@@ -76,19 +78,26 @@ function mount(root, { outbox: outboxName, criteria, instructions, pair }) {
       }
     }
     outbox.list().forEach(apply);
-    if (cards.size > CARDS_KEPT && data.cards.length) {
-      const wanted = new Set([current?.id, ...data.cards.map((card) => card.id)]);
-      for (const id of cards.keys()) if (!wanted.has(id)) cards.delete(id);
+    // Forget cards that went to someone else, or that another tab finished. Those still wanted come again.
+    const held = cards.size, fresh = [current?.id, ...data.cards.map((card) => card.id)];
+    for (const card of cards.values()) {
+      if (data.finished.includes(card.id)) card.stored = true;
+      if ((reassigned || (card.stored && !finished(card))) && !fresh.includes(card.id)) cards.delete(card.id);
+    }
+    const forgot = cards.size < held;
+    if (cards.size > CARDS_KEPT) {
+      const byDistance = inOrder().sort((a, b) => Math.abs(a.position - position) - Math.abs(b.position - position));
+      for (const card of byDistance.slice(CARDS_KEPT / 2)) cards.delete(card.id);
     }
     if (!current) advance();
     draw();
-    if (!number && outbox.list().length) sync();
+    if (forgot || (!number && outbox.list().length)) sync();
   }
 
   function open(card) {
     current = card ?? null;
     position = card?.position ?? position ?? inOrder().at(-1)?.position ?? null;
-    active = card ? Math.max(0, firstOpen(card)) : 0;
+    active = card ? Math.max(asked(card)[0], firstOpen(card)) : 0;
     since = performance.now();
   }
 
@@ -106,17 +115,18 @@ function mount(root, { outbox: outboxName, criteria, instructions, pair }) {
 
   function choose(index, level) {
     const correcting = finished(current);
+    if (correcting && current.practice) return;
     rate(index, level);
     if (!finished(current)) active = firstOpen(current);
-    else if (correcting && index < criteria.length - 1) active = index + 1;
-    else advance();
+    else if (correcting && index < asked(current).at(-1)) active = asked(current).find((next) => next > index);
+    else if (!current.practice) advance();
   }
 
   const actions = {
     arrowleft: () => before() && open(before()),
     arrowright: () => (after() ? open(after()) : advance()),
-    arrowup: () => { active = Math.max(0, active - 1); },
-    arrowdown: () => { active = Math.min(criteria.length - 1, active + 1); },
+    arrowup: () => { if (current) active = asked(current).findLast((index) => index < active) ?? active; },
+    arrowdown: () => { if (current) active = asked(current).find((index) => index > active) ?? active; },
     s() {
       while (current && !finished(current)) rate(firstOpen(current), { outcome: "skipped", value: null });
       advance();
@@ -162,9 +172,11 @@ function mount(root, { outbox: outboxName, criteria, instructions, pair }) {
     $("work").hidden = $("skip").disabled = $("next").disabled = !current;
     $("back").disabled = !before();
     $("message").hidden = Boolean(current);
-    $("message").textContent = server.total && done === server.total ? "That was the last one. Thank you." : "Waiting for the next item…";
+    $("message").textContent = done === server.total ? "That was the last one. Thank you." : "Waiting for the next item…";
     root.dataset.card = current?.id ?? "";
     if (!current) return void (shown = null);
+    $("practice").hidden = !current.practice;
+    $("practice").textContent = finished(current) ? "Practice: compare your answer with the experts’, then press → or Next." : "Practice: this one does not count. Rate it to see what the experts said.";
     if (shown?.card !== current) {
       $("item").innerHTML = current.html;
       $("note").value = current.note;
@@ -172,7 +184,9 @@ function mount(root, { outbox: outboxName, criteria, instructions, pair }) {
     }
     fieldsets.forEach((fieldset, index) => {
       const { id, name, levels } = criteria[index], rating = current.ratings[id];
+      fieldset.hidden = !asked(current).includes(index);
       fieldset.classList.toggle("active", index === active);
+      fieldset.querySelector("output").textContent = current.said[id] ?? "";
       fieldset.firstChild.textContent = rating?.outcome === "skipped" ? `${name} (skipped)` : name;
       fieldset.querySelectorAll("button").forEach((button, place) => {
         button.setAttribute("aria-pressed", rating?.outcome === levels[place].outcome && rating.value === levels[place].value);
@@ -189,7 +203,7 @@ function mount(root, { outbox: outboxName, criteria, instructions, pair }) {
       button.onclick = (event) => event.detail < 2 && act(() => choose(index, level));
       return button;
     });
-    return element("fieldset", element("legend", criterion.name), element("p", criterion.guidance), ...buttons);
+    return element("fieldset", element("legend", criterion.name), element("p", criterion.guidance), element("output", ""), ...buttons);
   });
   $("criteria").replaceChildren(...fieldsets);
   $("instructions").hidden = !instructions;

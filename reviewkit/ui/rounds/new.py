@@ -8,6 +8,7 @@ from reviewkit.domain.templates import STARTER
 from reviewkit.services import datasets, evidence, people, rounds, rubrics, samples
 from reviewkit.services.context import Context
 from reviewkit.services.datasets import Dataset
+from reviewkit.services.known_answers import MAX_KNOWN
 from reviewkit.ui.navigation import go
 from reviewkit.ui.widgets import announce, attempt, choose
 
@@ -33,9 +34,16 @@ def new_round(ctx: Context, dataset: Dataset) -> None:
         rubric = st.selectbox(
             "Rubric", list(versions) or [STARTER.name], help="Write your own on the Rubrics page."
         )
-        known = {person.name: person.id for person in people.reviewers(ctx)}
-        me = [name for name, person_id in known.items() if person_id == ctx.person_id]
-        reviewers = [known[name] for name in st.multiselect("Reviewers", list(known), me)]
+        known = {person.id: person.name for person in people.reviewers(ctx)}
+        me = known.get(ctx.person_id)
+        reviewers = st.multiselect(
+            "Reviewers",
+            list(known.values()),
+            me,
+            accept_new_options=True,
+            help="Type a new name to add someone. "
+            "They can rate in Excel, or here once an admin invites them.",
+        )
         most = max(1, len(reviewers))
         per_item = st.number_input(
             "Ratings per item",
@@ -44,12 +52,17 @@ def new_round(ctx: Context, dataset: Dataset) -> None:
             min(2, most),
             help="With two or more, you also learn how well the experts agree with each other.",
         )
+        practice, gold = (
+            _known_answers() if any(each.done for each in rounds.list_rounds(ctx, dataset.id)) else (0, 0)
+        )
         name = st.text_input("Name", placeholder="Optional")
 
-    rating_too = ctx.person_id in reviewers
+    rating_too = me in reviewers
     if st.button("Start rating" if rating_too else "Start the round", type="primary"):
         with attempt(), st.spinner("Drawing the sample…"):
-            plan = rounds.Plan(versions.get(rubric) or rubrics.starter(ctx).id, reviewers, per_item, name)
+            ids = [people.add_reviewer(ctx, each).id for each in reviewers]
+            version_id = versions.get(rubric) or rubrics.starter(ctx).id
+            plan = rounds.Plan(version_id, ids, per_item, name, practice, gold)
             started = rounds.start(ctx, dataset.id, sample, plan, seal=seal)
             if rating_too:
                 go("rate", queue=f"{dataset.name}: {started.name}")
@@ -83,6 +96,24 @@ def _design(ctx: Context, dataset: Dataset, mode: Mode, systems: list[str]) -> D
         "The figures are weighted to make up for it.",
     )
     return design.changed(stratify_by=strata.get(by), equal_strata=equal)
+
+
+def _known_answers() -> tuple[int, int]:
+    source = "They come from earlier open rounds, and count in no agreement figure."
+    with st.container(horizontal=True):
+        practice = st.number_input(
+            "Practice items",
+            0,
+            MAX_KNOWN,
+            help=f"Each reviewer starts with these, and sees what the experts said. {source}",
+        )
+        gold = st.number_input(
+            "Hidden gold items",
+            0,
+            MAX_KNOWN,
+            help=f"Mixed in unmarked, to check each reviewer against known answers. {source}",
+        )
+    return practice, gold
 
 
 def _offer_to_seal() -> int:

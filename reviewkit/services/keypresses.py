@@ -1,0 +1,127 @@
+"""Storing what reviewers press. Hundreds share one process, so every statement here is built once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Any, Literal
+from weakref import WeakKeyDictionary
+
+from pydantic import Field
+from sqlalchemy import Connection, Engine, bindparam, insert, select, update
+
+from reviewkit.db import tables as t
+from reviewkit.db.bulk import AnyRow
+from reviewkit.db.tables.base import now
+from reviewkit.domain.errors import Conflict, NotFound, ReviewkitError
+from reviewkit.domain.model import Model
+from reviewkit.domain.ratings import turned
+from reviewkit.services.rubrics import PublishedCriterion, RubricVersion, load_version
+
+MAX_NOTE = 20_000
+NOT_YOURS = "That item is not assigned to you, or its dataset was deleted."
+# Delays on the network never reorder key presses by this much.
+_STALE = timedelta(minutes=1)
+
+_THIS = t.assignment.c.id == bindparam("card")
+_ASSIGNMENT = (
+    select(*t.assignment.c["id", "subject_id", "purpose", "shown", "done", "earlier"])
+    .add_columns(t.review_round.c.rubric_version_id, t.sample.c.mode)
+    .select_from(t.assignment.join(t.review_round).join(t.sample))
+    .where(_THIS, t.assignment.c.person_id == bindparam("person"))
+    .with_for_update(of=t.assignment)
+)
+_HISTORY = (
+    select(*t.rating.c["criterion_id", "revision", "op_id", "created_at"])
+    .where(t.rating.c.assignment_id == bindparam("card"))
+    .order_by(t.rating.c.revision)
+)
+_RATE = insert(t.rating)
+_CHANGE = update(t.assignment).where(_THIS)
+_published: WeakKeyDictionary[Engine, dict[int, RubricVersion]] = WeakKeyDictionary()
+
+
+class Op(Model):
+    """One key press: a rating on a criterion or, without a criterion, the card's note."""
+
+    id: str = Field(min_length=8, max_length=64)
+    card: int = Field(ge=0, lt=2**31)
+    criterion: int | None = None
+    outcome: Literal["scored", "not_applicable", "skipped"] = "scored"
+    value: float | None = None
+    note: str = Field(default="", max_length=MAX_NOTE)
+    seconds: float | None = Field(default=None, ge=0)
+    age: float = Field(default=0, ge=0, le=10**9)
+    """Seconds since the key was pressed, by the browser's own clock."""
+
+
+@dataclass(frozen=True)
+class Receipt:
+    saved: list[str] = field(default_factory=list)
+    rejected: dict[str, str] = field(default_factory=dict)
+    """Why each of these can never be saved, so that the browser stops sending it."""
+
+
+def store_ops(conn: Connection, person_id: int, ops: Sequence[dict[str, Any]]) -> Receipt:
+    """In order. Sending one again changes nothing, and a bad one spoils no other."""
+    receipt = Receipt()
+    for sent in ops:
+        try:
+            op = Op.parse(sent)
+            assignment = conn.execute(_ASSIGNMENT, {"card": op.card, "person": person_id}).first()
+            if assignment is None:
+                raise NotFound(NOT_YOURS)
+            if op.criterion is None:
+                conn.execute(_CHANGE, {"card": op.card, "note": op.note.replace("\0", "")})
+            else:
+                _rate(conn, op, assignment)
+            receipt.saved.append(op.id)
+        except ReviewkitError as error:
+            receipt.rejected[str(sent.get("id"))] = str(error)
+    return receipt
+
+
+def published_version(conn: Connection, version_id: int) -> RubricVersion:
+    """A round's rubric version never changes, so it is read once."""
+    kept = _published.setdefault(conn.engine, {})
+    if version_id not in kept:
+        kept[version_id] = load_version(conn, version_id)
+    return kept[version_id]
+
+
+def _rate(conn: Connection, op: Op, assignment: AnyRow) -> None:
+    history = conn.execute(_HISTORY, {"card": op.card}).all()
+    if any(row.op_id == op.id for row in history):
+        return
+    version = published_version(conn, assignment.rubric_version_id)
+    disputed = assignment.earlier if assignment.purpose == "adjudicate" else None
+    asked = {c.id: c for c in version.criteria_for(assignment.mode) if not disputed or str(c.id) in disputed}
+    _check(op, asked.get(op.criterion or 0))
+    pressed_at = now() - timedelta(seconds=op.age)
+    latest = {row.criterion_id: row for row in history}
+    last = latest.get(op.criterion)
+    if last and last.created_at - pressed_at > _STALE:
+        raise Conflict("You have rated that item again since, elsewhere. The later rating stands.")
+    rating = {
+        "subject_id": assignment.subject_id,
+        "criterion_id": op.criterion,
+        "assignment_id": op.card,
+        "revision": last.revision + 1 if last else 1,
+        "outcome": op.outcome,
+        "value": turned(op.value, assignment.shown),
+        "op_id": op.id,
+        "seconds": op.seconds,
+        "created_at": pressed_at,
+    }
+    conn.execute(_RATE, rating)
+    if not assignment.done and {op.criterion, *latest} >= asked.keys():
+        conn.execute(_CHANGE, {"card": op.card, "done": True})
+
+
+def _check(op: Op, published: PublishedCriterion | None) -> None:
+    if published is None:
+        raise ReviewkitError("That criterion is not asked about this item.")
+    criterion = published.criterion
+    if op.value not in (criterion.scale.values if op.outcome == "scored" else [None]):
+        raise ReviewkitError(f"That is not a level of “{criterion.name}”.")
+    if op.outcome == "not_applicable" and not criterion.allow_not_applicable:
+        raise ReviewkitError(f"“{criterion.name}” always applies.")
