@@ -4,17 +4,22 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from reviewkit.cli.agreement import DECLARE_RANDOM, Metrics, RandomSample, file_tables, print_frame
-from reviewkit.cli.files import Files, with_read_options
+from reviewkit.cli.agreement import DECLARE_RANDOM, Dataset, Metrics, RandomSample, file_tables, print_frame
+from reviewkit.cli.files import OptionalFiles, with_read_options
 from reviewkit.cli.output import AsJson, print_json, say
-from reviewkit.domain.errors import NotFound
+from reviewkit.domain.errors import NotFound, ReviewkitError
 
 if TYPE_CHECKING:
-    from reviewkit.domain.gate import GateResult
+    import pandas as pd
+
+    from reviewkit.cli.agreement import Tables
+    from reviewkit.domain.gate import GateCriteria, GateResult
     from reviewkit.formats.batch import ReadOptions
+    from reviewkit.services.context import Context
+    from reviewkit.services.signoff.claims import Claim
 
 Judge = Annotated[str, typer.Option(metavar="NAME", help="The judge to decide on.")]
-MinKappa = Annotated[float, typer.Option(metavar="X", help="The lowest kappa to accept, such as 0.6.")]
+MinKappa = Annotated[float | None, typer.Option(metavar="X", help="The lowest kappa to accept, such as 0.6.")]
 MaxLetThrough = Annotated[
     float | None, typer.Option(metavar="P", help="The share of bad answers that it may pass, such as 0.1.")
 ]
@@ -25,68 +30,176 @@ MaxFailures = Annotated[
 MinConsistency = Annotated[
     float | None, typer.Option(metavar="P", help="For pairs: the share with one verdict in both orders.")
 ]
+SealedSample = Annotated[
+    str | None, typer.Option("--sample", metavar="NAME", help="A sealed sample other than the newest.")
+]
 Looks = Annotated[
-    int, typer.Option(min=1, metavar="N", help="Times that this sample has been gated, this one included.")
+    int | None,
+    typer.Option(min=1, metavar="N", help="Times that this sample has been gated, this one included."),
 ]
 
 
 @with_read_options
 def gate(
-    files: Files,
+    files: OptionalFiles = None,
     *,
     options: "ReadOptions",
     judge: Judge,
-    min_kappa: MinKappa,
+    dataset: Dataset = None,
+    sample: SealedSample = None,
+    min_kappa: MinKappa = None,
     max_let_through: MaxLetThrough = None,
     max_failures: MaxFailures = None,
     min_consistency: MinConsistency = None,
     metrics: Metrics = None,
     random_sample: RandomSample = False,
-    looks: Looks = 1,
+    looks: Looks = None,
     as_json: AsJson = False,
 ) -> None:
-    """Decide whether a judge can stand in for the experts. Exits with 0 only if every metric is trusted."""
+    """Decide whether a judge can stand in for the experts. Exits with 0 only if every metric is trusted.
+
+    With --dataset it evaluates on the sealed sample, under the saved limits. That uses a look, unless nothing
+    has changed since the last time.
+    """
     from reviewkit.domain.gate import GateCriteria
-    from reviewkit.stats.corrected import NOT_RANDOM
+    from reviewkit.formats.batch import ReadOptions
+
+    limits = given_limits(min_kappa, max_let_through, max_failures, min_consistency)
+    if dataset and not files:
+        if limits or looks or random_sample or options != ReadOptions():
+            raise ReviewkitError(
+                "A dataset keeps its own limits, looks, scales and sampling. "
+                "An owner sets the limits with `reviewkit signoff limits`."
+            )
+        trusted = _gate_dataset(dataset, metrics, judge, sample, as_json)
+    elif files and not dataset and not sample:
+        if min_kappa is None:
+            raise ReviewkitError("Give the lowest kappa to accept, such as --min-kappa 0.6.")
+        criteria = GateCriteria.parse(limits)
+        tables, notes = file_tables(files, options, metrics)
+        results = _decide(tables, judge, criteria, random_sample, looks or 1)
+        if as_json:
+            print_json({"judge": judge, "criteria": criteria, "metrics": results, "notes": notes})
+        else:
+            _show_file(judge, results, notes, random_sample)
+        trusted = all(result.decision == "trusted" for result in results.values())
+    else:
+        raise ReviewkitError("Give either a ratings file, or --dataset NAME with an optional --sample.")
+    if not trusted:
+        raise typer.Exit(1)
+
+
+def given_limits(*values: float | None) -> dict[str, float]:
+    """From the four options, in the order of GateCriteria."""
+    from reviewkit.domain.gate import GateCriteria
+
+    return {
+        name: value
+        for name, value in zip(GateCriteria.model_fields, values, strict=True)
+        if value is not None
+    }
+
+
+def find_claim(ctx: "Context", dataset: str, metric: str, judge: str, sample: str | None) -> "Claim":
+    from reviewkit.services import datasets, judges, measures
+    from reviewkit.services.signoff import claims, sealed
+
+    dataset_id = datasets.find(ctx, dataset).id
+    measure, version = measures.find(ctx, dataset_id, metric), judges.find(ctx, judge)
+    known = sealed.list_sealed(ctx, dataset_id, measure)
+    if chosen := [each for each in known if sample in (None, each.name)]:
+        return claims.Claim(measure, version, chosen[0])
+    if known:
+        raise NotFound(
+            f"There is no sealed sample called “{sample}”. There is: {', '.join(x.name for x in known)}."
+        )
+    raise NotFound(f"There is no sealed sample for {measure.name}. Draw one with `reviewkit signoff seal`.")
+
+
+def _decide(
+    tables: "Tables", judge: str, criteria: "GateCriteria", random_sample: bool, looks: int
+) -> "dict[str, GateResult]":
     from reviewkit.stats.gate import decide
 
-    limits = {
-        "max_let_through": max_let_through,
-        "max_failures": max_failures,
-        "min_consistency": min_consistency,
-    }
-    criteria = GateCriteria.parse(
-        {"min_kappa": min_kappa} | {k: v for k, v in limits.items() if v is not None}
-    )
-    tables, notes = file_tables(files, options, metrics)
     judges = {
         name for rows, _ in tables.values() for name in rows.loc[rows["kind"] == "judge", "rater"].unique()
     }
     if judge not in judges:
         raise NotFound(f"There is no judge called “{judge}”. Judges: {', '.join(sorted(judges)) or 'none'}.")
-    results = {
+    return {
         metric: decide(ratings, scale, judge, criteria, random_sample=random_sample, looks=looks)
         for metric, (ratings, scale) in tables.items()
     }
+
+
+def _gate_dataset(
+    dataset: str, metrics: list[str] | None, judge: str, sample: str | None, as_json: bool
+) -> bool:
+    from reviewkit.cli.workspace import context
+    from reviewkit.reports.gate import moved_limits, parts_table
+    from reviewkit.services import datasets
+    from reviewkit.services.signoff import approvals, evaluations, limits
+
+    ctx = context()
+    dataset_id = datasets.find(ctx, dataset).id
+    if not (names := metrics or [each.name for each in limits.limited(ctx, dataset_id)]):
+        raise ReviewkitError(
+            f"“{dataset}” has no limits yet. An owner sets them with `reviewkit signoff limits`."
+        )
+    found = evaluations.evaluate(ctx, [find_claim(ctx, dataset, name, judge, sample) for name in names])
+    history, ids = evaluations.history(ctx, dataset_id), {each.id for each in found}
+    # The stored result of an unchanged judge must not keep a pipeline green once fresh items have
+    # contradicted it.
+    contradicted = [
+        f"{each.evaluation.criterion}: {reason}"
+        for each in approvals.list_approvals(ctx, dataset_id)
+        if each.evaluation.id in ids
+        for reason in each.out_of_date
+    ]
+    notes = [
+        *(f"{each.criterion}: look {each.look} at “{each.sample}”." for each in found),
+        *(
+            f"{x.criterion}: {moved}"
+            for x in found
+            if (moved := moved_limits(x.basis.limits, x.measure_id, history))
+        ),
+        *contradicted,
+    ]
     if as_json:
-        print_json({"judge": judge, "criteria": criteria, "metrics": results, "notes": notes})
+        results = {
+            each.criterion: {
+                **vars(each.result),
+                "limits": each.basis.limits,
+                "slices": {part.slice: part.result for part in each.findings.parts[1:]},
+            }
+            for each in found
+        }
+        print_json({"judge": found[0].judge, "metrics": results, "notes": notes})
     else:
-        for note in notes:
-            say(note)
-        for metric, result in results.items():
-            _show(metric, judge, result)
-        if not random_sample and any(NOT_RANDOM in result.reasons for result in results.values()):
-            say(DECLARE_RANDOM)
-    if any(result.decision != "trusted" for result in results.values()):
-        raise typer.Exit(1)
+        say("\n".join(notes))
+        for each in found:
+            _show(each.criterion, each.judge, each.result, parts_table(each))
+    return not contradicted and all(each.result.decision == "trusted" for each in found)
 
 
-def _show(metric: str, judge: str, result: "GateResult") -> None:
-    from reviewkit.reports.gate import checks_table, gate_finding
+def _show_file(judge: str, results: "dict[str, GateResult]", notes: list[str], random_sample: bool) -> None:
+    from reviewkit.reports.gate import checks_table
+    from reviewkit.stats.corrected import NOT_RANDOM
+
+    for note in notes:
+        say(note)
+    for metric, result in results.items():
+        _show(metric, judge, result, checks_table(result))
+    if not random_sample and any(NOT_RANDOM in result.reasons for result in results.values()):
+        say(DECLARE_RANDOM)
+
+
+def _show(metric: str, judge: str, result: "GateResult", checks: "pd.DataFrame") -> None:
+    from reviewkit.reports.gate import gate_finding
 
     say(f"\n{metric}\n{gate_finding(judge, result)}")
     if result.decision != "trusted":
         for reason in result.reasons:
             say(f"- {reason}")
-    if result.checks:
-        print_frame(checks_table(result))
+    if len(checks):
+        print_frame(checks)

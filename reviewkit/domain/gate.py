@@ -17,6 +17,7 @@ CHECK_TITLES: dict[CheckName, str] = {
     "failures": "Judge failures",
     "consistency": "Same verdict in both orders",
 }
+WITHHELD = "The figure is withheld, since it could give away single ratings."
 
 
 class GateCriteria(Model):

@@ -1,16 +1,26 @@
 """The sign-off decision: a judge is trusted only when the whole of every interval clears its limit."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from math import ceil
+from math import ceil, hypot
 
 import numpy as np
 import pandas as pd
 
-from reviewkit.domain.agreement import MIN_BAD_ANSWERS, MIN_GROUPS_TO_PASS
+from reviewkit.domain.agreement import MIN_BAD_ANSWERS, MIN_GROUPS, MIN_GROUPS_TO_PASS
 from reviewkit.domain.errors import ReviewkitError
 from reviewkit.domain.figures import Figure
-from reviewkit.domain.gate import CHECK_TITLES, Check, CheckName, CheckResult, GateCriteria, GateResult
+from reviewkit.domain.gate import (
+    CHECK_TITLES,
+    WITHHELD,
+    Check,
+    CheckName,
+    CheckResult,
+    GateCriteria,
+    GateResult,
+)
 from reviewkit.domain.scale import Scale
+from reviewkit.domain.signoff import Drift
 from reviewkit.stats.agreement import failures, mistaken
 from reviewkit.stats.corrected import sampling_fault
 from reviewkit.stats.crosstab import Crosstab, kappa
@@ -68,6 +78,68 @@ def decide(
     growth = max([_growth(open_checks, looks), *shortfalls.values()])
     more = max(ceil(n * (growth - 1)), MIN_GROUPS_TO_PASS - n, 10)
     return replace(undecided, more_ratings=more, reasons=(*shortfalls, *map(_explain, open_checks)))
+
+
+def combined(whole: GateResult, slices: Mapping[str, GateResult]) -> GateResult:
+    """One decision from the whole sample's and each slice's. A pass needs all, so it takes no extra risk."""
+    parts = {"": whole} | {f"In {name}. ": result for name, result in slices.items()}
+    for decision in ("not_trusted", "undecided"):
+        if worst := {place: part for place, part in parts.items() if part.decision == decision}:
+            # Further items are drawn from everything, so only a share of them lands in a slice.
+            needed = [
+                ceil(part.more_ratings * whole.n / part.n)
+                for part in worst.values()
+                if part.more_ratings is not None and part.n
+            ]
+            return replace(
+                whole,
+                decision=next(iter(worst.values())).decision,
+                more_ratings=max(needed) if len(needed) == len(worst) else None,
+                reasons=tuple(place + reason for place, part in worst.items() for reason in part.reasons),
+            )
+    return whole
+
+
+def veiled_figure(figure: Figure, *, withhold: bool = False) -> Figure:
+    """As it may leave a sealed sample: not from a handful of items, nor with digits enough to decode."""
+    if figure.value is not None and (withhold or (figure.n or 0) < MIN_GROUPS):
+        return Figure.undefined(WITHHELD)
+    value, low, high = (None if x is None else round(x, 3) for x in (figure.value, figure.low, figure.high))
+    return replace(figure, value=value, low=low, high=high)
+
+
+def veiled(result: GateResult, *, withhold: bool = False) -> GateResult:
+    """The same decision with veiled figures. `withhold` hides them all, and the reasons that count items."""
+    withhold |= 0 < result.n < MIN_GROUPS
+    checks = {old: replace(old, figure=veiled_figure(old.figure, withhold=withhold)) for old in result.checks}
+    reworded = {_explain(old): _explain(new) for old, new in checks.items()}
+    reasons = tuple(reworded.get(reason, reason) for reason in result.reasons)
+    if withhold:
+        reasons = (
+            f"With {result.n:,} rated items, its figures could give away single ratings, and are withheld.",
+        )
+    return replace(result, checks=tuple(checks.values()), reasons=reasons)
+
+
+def drift(approved: GateResult, fresh: GateResult) -> Drift:
+    """Drifted: a limit is clearly missed, or kappa has clearly fallen and the limits are not clearly met.
+
+    No sign of drift needs enough items, and every estimate on the right side of its limit.
+    """
+    before = approved.checks[0].figure
+    now = fresh.checks[0].figure if fresh.checks else Figure(None)
+    fallen = False
+    if before.value is not None and before.low is not None and now.value is not None and now.high is not None:
+        fallen = before.value - now.value > hypot(before.value - before.low, now.high - now.value)
+    if fresh.decision == "not_trusted" or (fallen and fresh.decision != "trusted"):
+        return Drift("drifted", before, veiled(fresh))
+    within = all(
+        value is not None and (value >= check.limit if check.is_floor else value <= check.limit)
+        for check in fresh.checks
+        for value in [check.figure.value]
+    )
+    enough = fresh.n >= MIN_GROUPS_TO_PASS and now.low is not None and fresh.more_ratings is not None
+    return Drift("no_sign" if within and enough else "too_few", before, veiled(fresh))
 
 
 def consistency(design: Design, scores: Scores) -> Figure:
@@ -154,7 +226,8 @@ def _growth(open_checks: list[Check], looks: int) -> float:
 def _explain(check: Check) -> str:
     title, figure = CHECK_TITLES[check.name], check.figure
     if figure.low is None:
-        return f"{title} cannot be decided yet. {figure.reason}"
+        state = "cannot be decided yet" if check.result == "undecided" else f"has {check.result}"
+        return f"{title} {state}. {figure.reason}"
     verdict = {
         "passed": "which meets",
         "failed": "which misses",

@@ -1,0 +1,181 @@
+"""An owner's approval of a judge, whether it still holds, and later checks for drift."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from pydantic import TypeAdapter
+from sqlalchemy import ColumnElement, Connection, select, update
+
+from reviewkit.db import tables as t
+from reviewkit.db.tables.signoff import evaluation as evaluated
+from reviewkit.db.tables.signoff import judge_approval, recheck
+from reviewkit.domain.errors import Conflict, Forbidden, ReviewkitError
+from reviewkit.domain.permissions import Permission
+from reviewkit.domain.samples import Design
+from reviewkit.domain.signoff import Approval, Drift, Evaluation, Recheck
+from reviewkit.services.context import Context, add, audit, fetch, is_team, needs
+from reviewkit.services.rounds import Round, start_round
+from reviewkit.services.signoff import claims, sealed
+from reviewkit.services.signoff.claims import Claim, Progress
+from reviewkit.services.signoff.evaluations import load_evaluation, load_evaluations, unfinished
+from reviewkit.stats import gate
+
+MAX_NOTE = 2_000
+_DRIFT = TypeAdapter(Drift)
+
+
+@dataclass(frozen=True)
+class PendingRecheck:
+    claim: Claim
+    progress: Progress
+    obstacles: tuple[str, ...]
+
+
+@needs(Permission.READ)
+def list_approvals(ctx: Context, dataset_id: int, measure_id: str = "", judge: str = "") -> list[Approval]:
+    """Newest first. `judge` is a name, and covers all its versions."""
+    conditions = [t.sample.c.dataset_id == dataset_id]
+    conditions += [evaluated.c.measure_id == measure_id] * bool(measure_id)
+    conditions += [t.judge_version.c.name == judge] * bool(judge)
+    with ctx.db.read() as conn:
+        return load_approvals(conn, *conditions)
+
+
+@needs(Permission.APPROVE)
+def approve(ctx: Context, evaluation_id: int, note: str = "") -> Approval:
+    if len(note) > MAX_NOTE or "\0" in note:
+        raise ReviewkitError(f"A note is plain text of up to {MAX_NOTE:,} characters.")
+    with ctx.db.write() as conn:
+        evaluation = load_evaluation(conn, evaluation_id)
+        fetch(conn, t.dataset, fetch(conn, t.sample, evaluation.sample_id).dataset_id, lock=True)
+        claim = claims.load_claim(conn, evaluation)
+        if evaluation.result.decision != "trusted":
+            raise ReviewkitError("Only a judge that its evaluation found trusted can be approved.")
+        if conn.scalar(select(judge_approval.c.id).filter_by(evaluation_id=evaluation_id)):
+            raise Conflict("This evaluation has already been approved.")
+        if faults := [*claims.broken_seal(conn, claim), *_out_of_date(conn, evaluation, claim)]:
+            raise Conflict(" ".join(["This evaluation can no longer be approved.", *faults]))
+        own = claim.judge.author_id == ctx.person_id and claim.judge.kind != "baseline"
+        if own and is_team(conn):
+            raise Forbidden(f"You made {claim.judge.label}, so another owner must approve it.")
+        values = {"own_judge": own, "note": note.strip()}
+        add(conn, judge_approval, evaluation_id=evaluation_id, author_id=ctx.person_id, **values)
+        audit(
+            conn,
+            ctx,
+            "judge.approve",
+            evaluation.judge,
+            criterion=evaluation.criterion,
+            look=evaluation.look,
+            **values,
+        )
+        return load_approvals(conn, evaluated.c.id == evaluation_id)[0]
+
+
+@needs(Permission.EDIT, Permission.APPROVE)
+def start_recheck(ctx: Context, approval_id: int, size: int) -> Round:
+    """Give the same reviewers a fresh sample: of answers imported since the approved one, if there are
+    any."""
+    with ctx.db.write() as conn:
+        fetch(conn, judge_approval, approval_id, lock=True)
+        [approval] = load_approvals(conn, judge_approval.c.id == approval_id)
+        if approval.out_of_date:
+            raise Conflict(
+                " ".join(["Only an approval that stands can be rechecked.", *approval.out_of_date])
+            )
+        if any(each.drift is None for each in approval.rechecks):
+            raise Conflict("A recheck is already under way. Finish it first.")
+        measure = claims.load_claim(conn, approval.evaluation).measure
+        first = fetch(conn, t.sample, approval.evaluation.sample_id)
+        design = Design(mode=first.mode, systems=first.design["systems"]).changed(size=size)
+        sample = sealed.draw_fresh(
+            conn, ctx, first.dataset_id, design, "Recheck", after=first.last_subject_id
+        )
+        add(conn, recheck, judge_approval_id=approval_id, sample_id=sample.id)
+        return start_round(
+            conn, ctx, sample.id, sealed.same_reviewers(conn, ctx, first.id, measure, sample.name)
+        )
+
+
+@needs(Permission.READ)
+def pending_recheck(ctx: Context, recheck_id: int) -> PendingRecheck:
+    with ctx.db.read() as conn:
+        return _pending(conn, recheck_id)[0]
+
+
+@needs(Permission.EDIT, Permission.APPROVE)
+def finish_recheck(ctx: Context, recheck_id: int) -> Drift:
+    """Compare the fresh sample with the approval, once."""
+    with ctx.db.write() as conn:
+        if found := fetch(conn, recheck, recheck_id, lock=True).drift:
+            return _DRIFT.validate_python(found)
+        pending, evaluation = _pending(conn, recheck_id)
+        if pending.obstacles:
+            raise ReviewkitError("\n".join(pending.obstacles))
+        claim, ratings = pending.claim, claims.sealed_ratings(conn, pending.claim)
+        fresh = gate.decide(
+            ratings, claim.measure.criterion.scale, claim.judge.label, evaluation.basis.limits.overall
+        )
+        drift = gate.drift(evaluation.result, fresh)
+        conn.execute(
+            update(recheck).filter_by(id=recheck_id).values(drift=_DRIFT.dump_python(drift, mode="json"))
+        )
+        audit(conn, ctx, "judge.recheck", evaluation.judge, sample=claim.sample.name, verdict=drift.verdict)
+        return drift
+
+
+def load_approvals(conn: Connection, *conditions: ColumnElement[bool]) -> list[Approval]:
+    own = judge_approval.c
+    query = select(judge_approval, t.person.c.name).select_from(
+        judge_approval.join(evaluated)
+        .join(t.sample)
+        .join(t.judge_version)
+        .join(t.person, own.author_id == t.person.c.id)
+    )
+    approvals = []
+    for row in conn.execute(query.where(*conditions).order_by(own.id.desc())).all():
+        evaluation = load_evaluation(conn, row.evaluation_id)
+        rechecks = tuple(
+            Recheck(
+                each.id, each.sample_id, each.drift and _DRIFT.validate_python(each.drift), each.created_at
+            )
+            for each in conn.execute(
+                select(recheck).filter_by(judge_approval_id=row.id).order_by(recheck.c.id.desc())
+            )
+        )
+        faults = list(_out_of_date(conn, evaluation, claims.load_claim(conn, evaluation)))
+        if any(each.drift and each.drift.verdict == "drifted" for each in rechecks):
+            faults.append("A recheck on fresh items found that the judge has drifted.")
+        approvals.append(
+            Approval(
+                row.id, evaluation, row.name, row.own_judge, row.note, row.created_at, tuple(faults), rechecks
+            )
+        )
+    return approvals
+
+
+def _out_of_date(conn: Connection, evaluation: Evaluation, claim: Claim) -> Iterator[str]:
+    yield from claims.changes_since(conn, evaluation, claim, claims.sealed_ratings(conn, claim))
+    own = evaluated.c
+    same = own.measure_id == evaluation.measure_id, own.judge_version_id == evaluation.judge_version_id
+    for later in load_evaluations(
+        conn, *same, own.id > evaluation.id, t.sample.c.dataset_id == claim.sample.dataset_id
+    ):
+        if later.result.decision == "not_trusted" and later.basis.limits == evaluation.basis.limits:
+            yield f"A later evaluation, on “{later.sample}”, found the judge not trusted."
+            return
+
+
+def _pending(conn: Connection, recheck_id: int) -> tuple[PendingRecheck, Evaluation]:
+    row = fetch(conn, recheck, recheck_id)
+    evaluation = load_evaluation(conn, fetch(conn, judge_approval, row.judge_approval_id).evaluation_id)
+    claim = claims.load_claim(conn, evaluation, row.sample_id)
+    progress = claims.load_progress(conn, claim, claims.sealed_ratings(conn, claim))
+    # The model behind a name can change, and scores from before the recheck would not show that.
+    runs = select(t.run.c.id).filter_by(
+        sample_id=row.sample_id, judge_version_id=claim.judge.id, purpose="judge"
+    )
+    if claim.judge.spec and not conn.scalar(runs.where(t.run.c.status != "cancelled").limit(1)):
+        progress = replace(progress, unscored=claim.sample.size)
+    obstacles = tuple(unfinished(claim, progress, evaluation.basis.limits.overall.max_failures))
+    return PendingRecheck(claim, progress, obstacles), evaluation
