@@ -29,6 +29,20 @@ def compare_judges(
     return {name: replace(results[name], p_holm=p) for name, p in zip(results, adjusted, strict=True)}
 
 
+def headline_kappa(ratings: pd.DataFrame, scale: Scale, judge: str) -> Figure:
+    """One judge against the experts, without the cost of every other figure."""
+    human = ratings["kind"] == "human"
+    own = ~human & (ratings["rater"] == judge) & ratings["subject"].isin(ratings.loc[human, "subject"])
+    if not own.any():
+        return Figure.undefined(NO_ITEMS, 0)
+    panel = Panel.of(ratings[human | own], scale)
+    scores = panel.judge(judge)
+    table = panel.crosstab(scores.level, scores.scored)
+    if scores.between_levels:
+        return Figure.undefined(BETWEEN_LEVELS, distinct(table.item))
+    return kappa(table, panel.headline)
+
+
 def sign_test(one: float, other: float) -> float:
     """The exact two-sided chance of so uneven a split between equally likely outcomes (McNemar)."""
     fewer, more = sorted((one, other))

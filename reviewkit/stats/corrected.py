@@ -25,6 +25,8 @@ CONTRADICTED = (
     "The judge scores the rated items very differently from the rest, so they are not a random sample."
 )
 RATINGS_PER_JUDGE = 15
+EVEN_REACH = 0.9
+"""The share of all items that a judge must have seen, relative to its share of the rated ones."""
 
 
 def corrected_mean(
@@ -72,11 +74,12 @@ def system_difference(
 
 def ratings_needed(pilot: Figure, margin: float, items: int) -> int | None:
     """Rated items, in all, for an interval of plus or minus `margin`; at most all `items`."""
-    if margin <= 0:
+    if not margin > 0:
         raise ReviewkitError("The wanted precision must be more than 0.")
     if pilot.low is None or pilot.high is None or not pilot.n:
         return None
-    return min(items, max(MIN_GROUPS, ceil(pilot.n * ((pilot.high - pilot.low) / 2 / margin) ** 2)))
+    ratio = min((pilot.high - pilot.low) / 2 / margin, items)
+    return min(items, max(MIN_GROUPS, ceil(pilot.n * ratio**2)))
 
 
 def sampling_fault(panel: Panel, scores: Scores) -> str | None:
@@ -165,7 +168,8 @@ class _Sample:
         return bool(abs(lean @ score) > z_score(0.0005) * np.sqrt(variance))
 
     def best(self, worth: Floats, judges: Sequence[str]) -> _Estimate:
-        choices: list[tuple[str, ...]] = [(name,) for name in judges]
+        judges = [name for name in judges if self._reaches_the_rest(self.panel.judges[name])]
+        choices: list[tuple[str, ...]] = [(name,) for name in judges] or [()]
         if 1 < len(judges) <= self.panel.design.groups(self.seen[self.rated]) / RATINGS_PER_JUDGE:
             choices.append(tuple(judges))
         return min((self.estimate(worth, chosen) for chosen in choices), key=lambda one: one.variance)
@@ -196,6 +200,11 @@ class _Sample:
         by_group = np.bincount(self.group, errors, panel.group.max() + 1).astype(float)
         spread = float(weight @ outcome**2 * (weight @ applies))
         return _Estimate(mean - lean, by_group, int(applies.sum()), max(evidence - 1, 1), judges, spread)
+
+    def _reaches_the_rest(self, scores: Scores) -> bool:
+        """A judge that saw mostly the rated items predicts them well, yet says nothing of the others."""
+        saw = scores.status[self.seen] != NOT_JUDGED
+        return bool(saw.mean() >= EVEN_REACH * (self.weight @ saw))
 
     def _predictor(self, judge: str, worth: Floats) -> Floats:
         scores = self.panel.judges[judge]
