@@ -1,0 +1,1 @@
+"""The rules of Amazon Bedrock's evaluation jobs, which boto3 leaves to the service to enforce."""
