@@ -147,15 +147,9 @@ def _gate_dataset(
             f"“{dataset}” has no limits yet. An owner sets them with `reviewkit signoff limits`."
         )
     found = evaluations.evaluate(ctx, [find_claim(ctx, dataset, name, judge, sample) for name in names])
-    history, ids = evaluations.history(ctx, dataset_id), {each.id for each in found}
-    # The stored result of an unchanged judge must not keep a pipeline green once fresh items have
-    # contradicted it.
-    contradicted = [
-        f"{each.evaluation.criterion}: {reason}"
-        for each in approvals.list_approvals(ctx, dataset_id)
-        if each.evaluation.id in ids
-        for reason in each.out_of_date
-    ]
+    history = evaluations.history(ctx, dataset_id)
+    # A stored result must not keep a pipeline green once fresh items have contradicted it.
+    contradicted = [f"{x.criterion}: {reason}" for x in found for reason in approvals.contradictions(ctx, x)]
     notes = [
         *(f"{each.criterion}: look {each.look} at “{each.sample}”." for each in found),
         *(

@@ -13,7 +13,7 @@ from reviewkit.services.signoff.limits import store_limits
 
 _SIZE = 90
 # Looser than the suggested limits, which need more questions than the demo has.
-_LIMITS = Limits(overall=GateCriteria(min_kappa=0.6, max_let_through=0.3, max_failures=0.1))
+_LIMITS = Limits(overall=GateCriteria(min_kappa=0.6, max_let_through=0.35, max_failures=0.1))
 
 
 def extend(conn: Connection, ctx: Context, demo: Demo) -> None:

@@ -39,6 +39,12 @@ class Check:
     result: CheckResult
 
     @property
+    def on_course(self) -> bool | None:
+        """Whether the estimate itself meets the limit, whatever its interval."""
+        value = self.figure.value
+        return None if value is None else value >= self.limit if self.is_floor else value <= self.limit
+
+    @property
     def style(self) -> str:
         return ".3f" if self.name == "kappa" else ".1%"
 

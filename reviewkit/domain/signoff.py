@@ -17,6 +17,9 @@ SEALED_SIZE = 150
 RECHECK_SIZE = 50
 MAX_SLICES = 20
 
+Statistic = tuple[str, Figure, str, str]
+"""Title, figure, number style and meaning."""
+
 
 class SliceLimit(Model):
     """Limits that must also hold among the items with this value of a field."""
@@ -83,8 +86,8 @@ class Findings:
     result: GateResult
     """Of all the parts together."""
     parts: tuple[Part, ...]
-    statistics: tuple[tuple[str, Figure, str, str], ...]
-    """Supporting evidence: title, figure, number style and meaning."""
+    statistics: tuple[Statistic, ...]
+    """Supporting evidence."""
 
 
 @dataclass(frozen=True)

@@ -23,9 +23,12 @@ def gate_finding(judge_name: str, result: GateResult) -> str:
         return f"Not trusted: {judge_name} clearly misses a limit. Improve the judge rather than rate more."
     if result.more_ratings is None:
         return f"Undecided: these ratings cannot show whether {judge_name} meets the limits."
+    behind = any(check.on_course is False for check in result.checks)
     return (
         f"Undecided: it is too early to tell whether {judge_name} meets the limits. "
         f"Rating about {result.more_ratings:,} more items would probably decide it."
+        + " So far it falls short of a limit, so improving the judge may save the experts' time."
+        * behind
     )
 
 

@@ -133,11 +133,7 @@ def drift(approved: GateResult, fresh: GateResult) -> Drift:
         fallen = before.value - now.value > hypot(before.value - before.low, now.high - now.value)
     if fresh.decision == "not_trusted" or (fallen and fresh.decision != "trusted"):
         return Drift("drifted", before, veiled(fresh))
-    within = all(
-        value is not None and (value >= check.limit if check.is_floor else value <= check.limit)
-        for check in fresh.checks
-        for value in [check.figure.value]
-    )
+    within = all(check.on_course for check in fresh.checks)
     enough = fresh.n >= MIN_GROUPS_TO_PASS and now.low is not None and fresh.more_ratings is not None
     return Drift("no_sign" if within and enough else "too_few", before, veiled(fresh))
 

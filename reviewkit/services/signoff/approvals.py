@@ -41,6 +41,13 @@ def list_approvals(ctx: Context, dataset_id: int, measure_id: str = "", judge: s
         return load_approvals(conn, *conditions)
 
 
+@needs(Permission.READ)
+def contradictions(ctx: Context, evaluation: Evaluation) -> list[str]:
+    """What newer samples have shown against an evaluation that found the judge trusted."""
+    with ctx.db.read() as conn:
+        return list(_contradictions(conn, evaluation)) if evaluation.result.decision == "trusted" else []
+
+
 @needs(Permission.APPROVE)
 def approve(ctx: Context, evaluation_id: int, note: str = "") -> Approval:
     if len(note) > MAX_NOTE or "\0" in note:
@@ -53,7 +60,7 @@ def approve(ctx: Context, evaluation_id: int, note: str = "") -> Approval:
             raise ReviewkitError("Only a judge that its evaluation found trusted can be approved.")
         if conn.scalar(select(judge_approval.c.id).filter_by(evaluation_id=evaluation_id)):
             raise Conflict("This evaluation has already been approved.")
-        if faults := [*claims.broken_seal(conn, claim), *_out_of_date(conn, evaluation, claim)]:
+        if faults := [*claims.broken_seal(conn, claim), *out_of_date(conn, evaluation, claim)]:
             raise Conflict(" ".join(["This evaluation can no longer be approved.", *faults]))
         own = claim.judge.author_id == ctx.person_id and claim.judge.kind != "baseline"
         if own and is_team(conn):
@@ -143,27 +150,34 @@ def load_approvals(conn: Connection, *conditions: ColumnElement[bool]) -> list[A
                 select(recheck).filter_by(judge_approval_id=row.id).order_by(recheck.c.id.desc())
             )
         )
-        faults = list(_out_of_date(conn, evaluation, claims.load_claim(conn, evaluation)))
-        if any(each.drift and each.drift.verdict == "drifted" for each in rechecks):
-            faults.append("A recheck on fresh items found that the judge has drifted.")
+        faults = out_of_date(conn, evaluation, claims.load_claim(conn, evaluation))
         approvals.append(
-            Approval(
-                row.id, evaluation, row.name, row.own_judge, row.note, row.created_at, tuple(faults), rechecks
-            )
+            Approval(row.id, evaluation, row.name, row.own_judge, row.note, row.created_at, faults, rechecks)
         )
     return approvals
 
 
-def _out_of_date(conn: Connection, evaluation: Evaluation, claim: Claim) -> Iterator[str]:
-    yield from claims.changes_since(conn, evaluation, claim, claims.sealed_ratings(conn, claim))
+def out_of_date(conn: Connection, evaluation: Evaluation, claim: Claim) -> tuple[str, ...]:
+    changes = claims.changes_since(conn, evaluation, claim, claims.sealed_ratings(conn, claim))
+    return (*changes, *_contradictions(conn, evaluation))
+
+
+def _contradictions(conn: Connection, evaluation: Evaluation) -> Iterator[str]:
+    """By the age of the samples, so that evaluating on the old one again does not shake them off."""
     own = evaluated.c
+    dataset_id = fetch(conn, t.sample, evaluation.sample_id).dataset_id
     same = own.measure_id == evaluation.measure_id, own.judge_version_id == evaluation.judge_version_id
-    for later in load_evaluations(
-        conn, *same, own.id > evaluation.id, t.sample.c.dataset_id == claim.sample.dataset_id
-    ):
+    newer = t.sample.c.id > evaluation.sample_id, t.sample.c.dataset_id == dataset_id
+    for later in load_evaluations(conn, *same, *newer):
         if later.result.decision == "not_trusted" and later.basis.limits == evaluation.basis.limits:
-            yield f"A later evaluation, on “{later.sample}”, found the judge not trusted."
-            return
+            yield f"An evaluation on the newer “{later.sample}” found the judge not trusted."
+            break
+    rechecks = (
+        evaluated.join(judge_approval).join(recheck).join(t.sample, recheck.c.sample_id == t.sample.c.id)
+    )
+    drifts = conn.scalars(select(recheck.c.drift).select_from(rechecks).where(*same, *newer)).all()
+    if any(drift and drift["verdict"] == "drifted" for drift in drifts):
+        yield "A recheck on fresh items found that the judge has drifted. It needs a fresh sealed sample."
 
 
 def _pending(conn: Connection, recheck_id: int) -> tuple[PendingRecheck, Evaluation]:

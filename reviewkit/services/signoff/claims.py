@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import pandas as pd
-from sqlalchemy import Connection, or_, select
+from sqlalchemy import Connection, func, or_, select
 
 from reviewkit.db import tables as t
 from reviewkit.domain.errors import Conflict
@@ -102,18 +102,20 @@ def rate_more(ctx: Context, claim: Claim, more: int) -> Extension:
 
 @needs(Permission.READ)
 def candidates(ctx: Context, dataset_id: int, measure: Measure) -> list[JudgeVersion]:
-    """The newest version of each judge that has scored this criterion, and then of those that could."""
+    """The newest version of each judge that has scored this criterion or could, the most widely run first."""
     versions = judges.list_versions(ctx)
-    query = select(t.run.c.judge_version_id).select_from(
-        t.sample.join(t.run).join(t.criterion, t.criterion.c.rubric_version_id == t.run.c.rubric_version_id)
+    size = select(func.count()).where(t.sample_member.c.sample_id == t.sample.c.id).scalar_subquery()
+    rubrics = select(t.criterion.c.rubric_version_id).filter_by(measure_id=measure.id)
+    query = select(t.judge_version.c.name, func.max(size)).select_from(
+        t.sample.join(t.run).join(t.judge_version)
     )
     query = query.where(t.sample.c.dataset_id == dataset_id, t.sample.c.mode == measure.criterion.mode)
+    query = query.where(t.run.c.rubric_version_id.in_(rubrics)).group_by(t.judge_version.c.name)
     with ctx.db.read() as conn:
-        used = set(conn.scalars(query.where(t.criterion.c.measure_id == measure.id)))
-    names = {each.name for each in versions if each.id in used}
+        reach = {name: items for name, items in conn.execute(query)}
     newest = {each.name: each for each in reversed(versions)}.values()
-    usable = [each for each in newest if each.spec or each.name in names]
-    return sorted(usable, key=lambda each: (each.kind == "baseline", each.name not in names, each.name))
+    usable = [each for each in newest if each.spec or each.name in reach]
+    return sorted(usable, key=lambda each: (each.kind == "baseline", -reach.get(each.name, 0), each.id))
 
 
 def load_claim(conn: Connection, evaluation: Evaluation, sample_id: int | None = None) -> Claim:

@@ -9,12 +9,12 @@ from sqlalchemy import ColumnElement, Connection, func, select
 
 from reviewkit.db import tables as t
 from reviewkit.db.tables.signoff import evaluation as stored
-from reviewkit.domain.agreement import MIN_GROUPS
+from reviewkit.domain.agreement import MIN_GROUPS, Agreement
 from reviewkit.domain.errors import NotFound, ReviewkitError
 from reviewkit.domain.gate import GateResult
 from reviewkit.domain.judge import judge_label
 from reviewkit.domain.permissions import Permission
-from reviewkit.domain.signoff import MAX_LOOKS, Basis, Evaluation, Findings, Limits, Part
+from reviewkit.domain.signoff import MAX_LOOKS, Basis, Evaluation, Findings, Limits, Part, Statistic
 from reviewkit.formats import export
 from reviewkit.reports.agreement import statistics
 from reviewkit.services.context import Context, add, audit, fetch, needs
@@ -127,8 +127,8 @@ def unfinished(claim: Claim, progress: Progress, max_failures: float) -> Iterato
         )
     # Scores from elsewhere may have gaps that nobody can fill here. The gate allows as many as failures.
     if progress.unscored > (0 if claim.judge.spec else max_failures * claim.sample.size):
-        remedy = "Run it on that sample." if claim.judge.spec else "Import its scores for them."
-        yield f"{claim.judge.label} has still to score {progress.unscored:,} items of {name}. {remedy}"
+        remedy = "Import its scores for them." if claim.judge.kind == "imported" else "Run it on that sample."
+        yield f"The judge has still to score {progress.unscored:,} items of {name}. {remedy}"
     elif progress.run_id:
         yield f"Run {progress.run_id} is still scoring {name}. Wait for it, or cancel it."
 
@@ -208,14 +208,23 @@ def _findings(claim: Claim, tables: dict[str, pd.DataFrame], limits: Limits, loo
         # Beside the whole, a slice that lacks only a few items would give those away.
         result = gate.veiled(result, withhold=result.n > 0 and 0 < whole.n - result.n < MIN_GROUPS)
         parts.append(Part(each.name, name, limits.within(each), result))
-    measured = agreement(ratings, scale)
-    supporting = statistics(measured.judges[judge], measured) if judge in measured.judges else []
-    return Findings(
-        gate.combined(whole, {part.slice: part.result for part in parts[1:]}),
-        tuple(parts),
-        tuple(
-            # The alternative annotator test counts experts, each of whom has 30 items or more.
-            (title, figure if "annotator" in title else gate.veiled_figure(figure), style, meaning)
-            for title, figure, style, meaning in supporting
-        ),
+    result = gate.combined(whole, {part.slice: part.result for part in parts[1:]})
+    return Findings(result, tuple(parts), tuple(_supporting(agreement(ratings, scale), judge)))
+
+
+def _supporting(measured: Agreement, judge: str) -> Iterator[Statistic]:
+    """A few figures only: from all of them, the table of levels could be worked out cell by cell."""
+    if not (own := measured.judges.get(judge)):
+        return
+    kept = (
+        own.headline_kappa,
+        own.exact,
+        own.good_rejected,
+        measured.humans.alpha,
+        *vars(own.ceiling).values(),
     )
+    for title, figure, style, meaning in statistics(own, measured):
+        if any(figure is each for each in kept):
+            yield title, gate.veiled_figure(figure), style, meaning
+        elif "annotator" in title:  # its n counts experts, each of whom rated 30 items or more
+            yield title, figure, style, meaning

@@ -20,7 +20,7 @@ from reviewkit.services.context import Context, audit, fetch, needs
 from reviewkit.services.evidence import Selection, load_rated_samples, load_ratings
 from reviewkit.services.rubrics import load_version
 from reviewkit.services.signoff import claims
-from reviewkit.services.signoff.approvals import load_approvals
+from reviewkit.services.signoff.approvals import load_approvals, out_of_date
 from reviewkit.services.signoff.claims import Claim
 from reviewkit.services.signoff.evaluations import load_evaluation, load_evaluations
 
@@ -37,7 +37,7 @@ def html(ctx: Context, evaluation_id: int) -> bytes:
             evaluation=evaluation,
             made_at=now(),
             dataset=fetch(conn, t.dataset, dataset_id).name,
-            changes=claims.changes_since(conn, evaluation, claim, claims.sealed_ratings(conn, claim)),
+            changes=out_of_date(conn, evaluation, claim),
             rubric=version.label,
             instructions=version.rubric.instructions,
             criterion=next(x.criterion for x in version.criteria if x.measure_id == evaluation.measure_id),

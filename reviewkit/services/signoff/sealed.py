@@ -3,6 +3,7 @@
 import secrets
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 from sqlalchemy import Connection, exists, or_, select, update
 
@@ -178,7 +179,7 @@ def _grow(conn: Connection, sample: AnyRow, more: int) -> list[int]:
 
     sizes = have + free.value_counts().reindex(have.index, fill_value=0)
     shares = sampling.allocate(
-        sizes.to_numpy(int), len(members) + min(more, len(left)), equal=design.equal_strata
+        np.asarray(sizes), len(members) + min(more, len(left)), equal=design.equal_strata
     )
     total = have.clip(lower=pd.Series(shares, have.index))
     shuffled = free.sample(frac=1, random_state=(design.seed + len(members)) % 2**32)

@@ -29,6 +29,11 @@ def show_approval(ctx: Context, claim: Claim, current: Evaluation | None, given:
             "An owner can approve the judge once a current evaluation on a sealed sample finds it trusted."
         )
         return
+    if against := approvals.contradictions(ctx, current):
+        st.warning(
+            plain(" ".join(["This evaluation cannot be approved.", *against])), icon=":material/warning:"
+        )
+        return
     _mistakes(ctx, claim)
     if not ctx.may(Permission.APPROVE):
         st.markdown("It is now for an owner to approve it here.")

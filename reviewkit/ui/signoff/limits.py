@@ -17,7 +17,7 @@ _FIELDS = {
     "min_kappa": (
         "Lowest agreement (kappa)",
         "How closely the judge must follow the experts: 0 is guessing, 1 is perfect. "
-        "0.6 is strong; even experts seldom reach more than 0.8 with each other.",
+        "From 0.6 it counts as strong. Ask for no more than your experts reach with each other.",
     ),
     "max_let_through": (
         "Most bad answers let through (%)",
@@ -46,7 +46,10 @@ def show_limits(ctx: Context, dataset_id: int, measure: Measure, saved: Limits |
         )
         _form(ctx, dataset_id, measure, Limits.suggested(measure.criterion))
     elif st.toggle("Change the limits", key=f"change-{measure.id}-{hash(saved)}"):
-        st.caption("A change is recorded and shown, puts approvals out of date, and gives no look back.")
+        st.caption(
+            "A change is recorded and shown, puts approvals out of date, and does not reset the count of "
+            "evaluations."
+        )
         _form(ctx, dataset_id, measure, saved)
 
 

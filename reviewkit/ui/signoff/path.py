@@ -1,5 +1,6 @@
 """The way to a decision, in five steps."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -68,9 +69,12 @@ def _pick(ctx: Context) -> tuple[Dataset, Measure, JudgeVersion]:
     if not known:
         next_step("Nobody has rated this dataset yet.", "rounds", "Start a round", dataset=dataset.name)
     measure = choose("Criterion", known, "criterion")
-    # By name, so that a link still leads to the judge once it has a newer version.
-    found = {judge.name: judge for judge in claims.candidates(ctx, dataset.id, measure)}
-    return dataset, measure, choose("Judge", found, "judge", format_func=lambda name: found[name].label)
+    found = claims.candidates(ctx, dataset.id, measure)
+    # A link to an earlier version leads to the newest, which shows what became of its approval.
+    for judge in found:
+        if re.sub(r" v\d+$", "", st.query_params.get("judge", "")) == judge.name:
+            st.query_params["judge"] = judge.label
+    return dataset, measure, choose("Judge", {judge.label: judge for judge in found}, "judge")
 
 
 @contextmanager
@@ -98,4 +102,4 @@ def _where_it_stands(
         step = "Draw a sealed sample next."
     else:
         step = standing.obstacles[0] if standing.obstacles else "Everything is ready for the evaluation."
-    return f"{judge.label} has no current decision on this criterion. {step}"
+    return f"There is no current decision on {judge.label}. {step}"

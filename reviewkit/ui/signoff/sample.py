@@ -54,7 +54,9 @@ def show_scoring(ctx: Context, claim: Claim, progress: Progress) -> None:
         st.caption(
             "It ran outside reviewkit, so a decision is bound to its scores, and not to its prompt or model."
         )
-        if progress.unscored:
+        if progress.unscored and judge.kind == "bedrock":
+            link("bedrock", "Run a Bedrock job on the sealed sample")
+        elif progress.unscored:
             link("datasets", "Import its scores for the rest")
     elif progress.unscored or progress.run_id:
         launcher(ctx, claim.run_plan, "Run the judge", f"sealed-{claim.sample.id}")

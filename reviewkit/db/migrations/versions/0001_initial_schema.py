@@ -111,6 +111,17 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_credential_person_id"), "credential", ["person_id"], unique=False)
     op.create_table(
+        "expected_tools",
+        sa.Column("dataset_id", sa.Integer(), nullable=False),
+        sa.Column("whole", sa.Boolean(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("tools", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["dataset_id"], ["dataset.id"], name=op.f("fk_expected_tools_dataset_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("dataset_id", "whole", "key", name=op.f("pk_expected_tools")),
+    )
+    op.create_table(
         "gate_limits",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("dataset_id", sa.Integer(), nullable=False),
@@ -161,6 +172,31 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_judge_version")),
         sa.UniqueConstraint("name", "number", name=op.f("uq_judge_version_name_number")),
     )
+    op.create_table(
+        "label_file",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("dataset_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("labels", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["dataset_id"], ["dataset.id"], name=op.f("fk_label_file_dataset_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_label_file")),
+        sa.UniqueConstraint("dataset_id", "name", name=op.f("uq_label_file_dataset_id_name")),
+    )
+    op.create_table(
+        "retrieval_trial",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("dataset_id", sa.Integer(), nullable=False),
+        sa.Column("started_at", sa.DateTime(), nullable=False),
+        sa.Column("trial", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["dataset_id"], ["dataset.id"], name=op.f("fk_retrieval_trial_dataset_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_retrieval_trial")),
+    )
+    op.create_index(op.f("ix_retrieval_trial_dataset_id"), "retrieval_trial", ["dataset_id"], unique=False)
     op.create_table(
         "rubric_version",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -382,6 +418,17 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_run_sample_id"), "run", ["sample_id"], unique=False)
+    op.create_table(
+        "agent_spans",
+        sa.Column("response_id", sa.Integer(), nullable=False),
+        sa.Column("fault", sa.Text(), nullable=False),
+        sa.Column("tool_spans", sa.Text(), nullable=False),
+        sa.Column("records", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["response_id"], ["response.id"], name=op.f("fk_agent_spans_response_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("response_id", name=op.f("pk_agent_spans")),
+    )
     op.create_table(
         "judge_approval",
         sa.Column("id", sa.Integer(), nullable=False),
