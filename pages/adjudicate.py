@@ -28,7 +28,7 @@ found = [each for each in rounds.list_rounds(ctx, dataset.id) if not each.sealed
 if not found:
     next_step("This dataset has no open round, so nothing is disputed.", "rounds", "Start a round")
 with row:
-    round_ = pick_round(found)
+    round_ = pick_round(sorted(found, key=lambda each: (each.id not in queues, each.ratings_per_item < 2)))
 
 docket = adjudication.docket(ctx, round_.id)
 with row:
@@ -44,9 +44,10 @@ if take or over:
 
 if held := [f"{why}: {count:,}" for key, why in HELD_BACK.items() if (count := len(getattr(docket, key)))]:
     st.caption(" · ".join(held))
-if round_.id in queues:
-    rating_card(queues[round_.id])
-elif offered:
-    st.info("Take some disputes to begin. You see the reviewers’ scores and notes, but not their names.")
-else:
-    st.info("No dispute in this round is waiting for you. Disputes need two or more ratings per item.")
+if round_.id not in queues:
+    st.info(
+        "Take some disputes to begin. You see the reviewers’ scores and notes, but not their names."
+        if offered
+        else "No dispute in this round is waiting for you. Disputes need two or more ratings per item."
+    )
+rating_card(queues.get(round_.id))

@@ -11,6 +11,7 @@ if not queues:
     heading("Rate", "Read an answer, press a key, and the next one appears.")
     st.info("Nothing is waiting for you. Your items will appear here when a round starts.")
     link("rounds", "Start a round")
+    rating_card(None)
     st.stop()
 
 rating_card(choose("Round", queues, "queue", label_visibility="collapsed", width=420))

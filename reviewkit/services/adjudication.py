@@ -54,7 +54,7 @@ class Dispute:
 @needs(Permission.EDIT)
 def docket(ctx: Context, round_id: int) -> Docket:
     with ctx.db.read() as conn:
-        return _docket(conn, round_id, ctx.person_id)
+        return _docket(conn, round_id, ctx.person_id, round_opinions(conn, round_id))
 
 
 @needs(Permission.EDIT)
@@ -66,6 +66,8 @@ def take(
     With `over`, take those that other leads hold and have not settled.
     """
     lead_id = lead_id or ctx.person_id
+    with ctx.db.read() as conn:  # the slow part, which must not hold up reviewers' saves
+        criteria = round_opinions(conn, round_id)
     with ctx.db.write() as conn:
         if lead_id not in _leads(conn):
             raise ReviewkitError("Only a lead can adjudicate.")
@@ -75,12 +77,11 @@ def take(
             rounds = select(t.review_round.c.id).filter_by(sample_id=round_.sample_id)
             theirs = _own.round_id.in_(rounds), _own.purpose == "adjudicate", _own.person_id != lead_id
             conn.execute(update(t.assignment).where(*theirs, _UNFINISHED).values(passed_on=True))
-        taken = _docket(conn, round_id, lead_id).free[:limit]
-        for some in batches(taken):
-            _give(conn, round_id, lead_id, some)
+        free = _docket(conn, round_id, lead_id, criteria).free[:limit]
+        taken = sum(_give(conn, round_id, lead_id, some) for some in batches(free))
         if taken or over:
-            audit(conn, ctx, "round.adjudicate", round_.name, disputes=len(taken), over=over)
-    return len(taken)
+            audit(conn, ctx, "round.adjudicate", round_.name, disputes=taken, over=over)
+    return taken
 
 
 @needs(Permission.READ)
@@ -116,8 +117,8 @@ def _open_sample(conn: Connection, round_id: int) -> AnyRow:
     return sample
 
 
-def _docket(conn: Connection, round_id: int, lead_id: int) -> Docket:
-    sample, criteria = _open_sample(conn, round_id), round_opinions(conn, round_id)
+def _docket(conn: Connection, round_id: int, lead_id: int, criteria: list[Opinions]) -> Docket:
+    sample = _open_sample(conn, round_id)
     pending = (
         select(_own.subject_id)
         .join(t.review_round)
@@ -126,7 +127,7 @@ def _docket(conn: Connection, round_id: int, lead_id: int) -> Docket:
     rulings = pending.where(_own.purpose == "adjudicate")
     reviews = pending.where(_own.round_id == round_id, _own.purpose == "review", ~t.review_round.c.closed)
     catalogue = load_catalogue(conn, sample.dataset_id).of(sample.mode)
-    left = {int(subject) for each in criteria for subject in each.unsettled}
+    left = {subject for each in criteria for subject in each.unsettled.tolist()}
     lists = {}
     for name, subjects in {
         "without_text": set(catalogue.index[~catalogue["has_content"]]),
@@ -158,11 +159,13 @@ def _leads(conn: Connection) -> set[int]:
     return {person.id for person in load_reviewers(conn) if allows(person.roles, Permission.EDIT)}
 
 
-def _give(conn: Connection, round_id: int, lead_id: int, subject_ids: Sequence[int]) -> None:
+def _give(conn: Connection, round_id: int, lead_id: int, subject_ids: Sequence[int]) -> int:
+    """Returns how many of them were still unsettled."""
     sides: dict[int, dict[str, Any]] = defaultdict(dict)
     for each in round_opinions(conn, round_id, subject_ids):
         for subject, said in anonymous(each.reviews[each.reviews["subject"].isin(each.unsettled)]).items():
             sides[subject][str(each.criterion_id)] = said
+    count = len(sides)
     before = select(_own.id, _own.subject_id).filter_by(
         round_id=round_id, person_id=lead_id, purpose="adjudicate"
     )
@@ -171,3 +174,4 @@ def _give(conn: Connection, round_id: int, lead_id: int, subject_ids: Sequence[i
         conn.execute(update(t.assignment).filter_by(id=row.id).values(again))
     rows = pd.DataFrame({"subject_id": list(sides), "earlier": [to_json(each) for each in sides.values()]})
     enqueue(conn, round_id, rows.assign(person_id=lead_id, purpose="adjudicate"))
+    return count

@@ -56,7 +56,7 @@ def choose_known(
         )
     chosen = pd.DataFrame(rows, columns=["subject_id", "person_id", "purpose", "place"])
     ids = chosen["subject_id"].unique().tolist()
-    earlier = _explained([load_opinions(conn, sample.dataset_id, version, c, notes_on=ids) for c in criteria])
+    earlier = explained([load_opinions(conn, sample.dataset_id, version, c, notes_on=ids) for c in criteria])
     return chosen.assign(earlier=[to_json(earlier[each]) for each in chosen["subject_id"]])
 
 
@@ -79,7 +79,7 @@ def _met(conn: Connection, dataset_id: int, people: Sequence[int]) -> dict[int, 
     return met
 
 
-def _explained(criteria: list[Opinions]) -> dict[int, dict[str, list[dict[str, Any]]]]:
+def explained(criteria: list[Opinions]) -> dict[int, dict[str, list[dict[str, Any]]]]:
     """By subject and criterion id, the right answer with the fullest note of anyone who gave it."""
     earlier: dict[int, dict[str, list[dict[str, Any]]]] = defaultdict(dict)
     for each in criteria:

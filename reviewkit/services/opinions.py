@@ -14,6 +14,7 @@ from reviewkit.domain.rubric import Criterion
 from reviewkit.services.context import fetch
 from reviewkit.services.evidence import Selection, load_rated_samples, load_ratings
 from reviewkit.services.measures import Measure
+from reviewkit.services.memory import Memory, moment
 from reviewkit.services.rubrics import PublishedCriterion, RubricVersion, load_version
 from reviewkit.stats.humans import human_agreement
 from reviewkit.stats.panel import Panel
@@ -47,7 +48,7 @@ class Opinions:
         sure = reference.where((unanimous | panel.adjudicated)[reference.item] & (reference.amount == 1))
         return pd.Series(panel.values[sure.level], index=panel.subjects.take(sure.item))
 
-    @property
+    @cached_property
     def compared(self) -> int:
         """How many subjects two or more reviewers answered."""
         return int((self.reviews["subject"].value_counts() > 1).sum())
@@ -57,6 +58,9 @@ class Opinions:
         """The reviewers' answers, without skips and rulings."""
         answered = self.ratings["outcome"].isin(["scored", "not_applicable"])
         return self.ratings[answered & ~self.ratings["adjudicator"]]
+
+
+_rounds: Memory[list[Opinions]] = Memory(2)
 
 
 def load_opinions(
@@ -83,6 +87,12 @@ def load_opinions(
 
 def round_opinions(conn: Connection, round_id: int, notes_on: Sequence[int] | None = None) -> list[Opinions]:
     """For each criterion, everyone's word on the round's items, with other rounds' on the same sample."""
+    if notes_on is not None:
+        return _read_round(conn, round_id, notes_on)
+    return _rounds.get((moment(conn), round_id), lambda: _read_round(conn, round_id, None))
+
+
+def _read_round(conn: Connection, round_id: int, notes_on: Sequence[int] | None) -> list[Opinions]:
     round_ = fetch(conn, t.review_round, round_id)
     sample, version = fetch(conn, t.sample, round_.sample_id), load_version(conn, round_.rubric_version_id)
     items = select(t.assignment.c.subject_id).distinct().filter_by(round_id=round_id, purpose="review")

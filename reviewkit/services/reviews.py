@@ -125,18 +125,19 @@ def queues(ctx: Context) -> list[Queue]:
 
 
 @needs(Permission.RATE)
-def form(ctx: Context, queue: Queue) -> Form:
+def form(ctx: Context, queue: Queue | None) -> Form:
     mine = select(t.review_round.c.rubric_version_id, t.sample.c.mode)
-    mine = mine.select_from(t.assignment.join(t.review_round).join(t.sample))
-    mine = mine.where(_own.person_id == ctx.person_id, _own.round_id == queue.round_id)
+    mine = mine.select_from(t.assignment.join(t.review_round).join(t.sample)).where(
+        _own.person_id == ctx.person_id
+    )
     with ctx.db.read() as conn:
-        if (round_ := conn.execute(mine.limit(1)).first()) is None:
+        outbox = f"{conn.scalar(select(t.workspace.c.uid))}:{ctx.person_id}"
+        if queue is None:
+            return Form("", (), outbox)
+        if (round_ := conn.execute(mine.where(_own.round_id == queue.round_id).limit(1)).first()) is None:
             raise NotFound(NOT_YOURS)
         version = published_version(conn, round_.rubric_version_id)
-        workspace = conn.scalar(select(t.workspace.c.uid))
-    return Form(
-        version.rubric.instructions, version.criteria_for(round_.mode), f"{workspace}:{ctx.person_id}"
-    )
+    return Form(version.rubric.instructions, version.criteria_for(round_.mode), outbox)
 
 
 @needs(Permission.RATE)

@@ -108,11 +108,19 @@ def set_closed(ctx: Context, round_id: int, closed: bool) -> None:
 
 @needs(Permission.READ)
 def progress(ctx: Context, round_id: int) -> pd.DataFrame:
-    """A row for each reviewer: `reviewer`, `assigned`, `done`, and `skipped` but not yet passed on."""
-    done = func.count(case((t.assignment.c.done, 1)))
-    query = select(t.person.c.name.label("reviewer"), func.count().label("assigned"), done.label("done"))
-    query = query.add_columns(func.count(case((~t.assignment.c.passed_on & SKIPPED, 1))).label("skipped"))
-    query = query.join_from(t.assignment, t.person).where(t.assignment.c.round_id == round_id, _REVIEW)
+    """A row for each `reviewer`: `assigned`, `done`, `skipped` but not passed on, and besides those their
+    `practice` and `gold` items."""
+    own = t.assignment.c
+    counted = {
+        "assigned": _REVIEW,
+        "done": _REVIEW & own.done,
+        "skipped": _REVIEW & own.done & ~own.passed_on & SKIPPED,
+        "practice": own.purpose == "practice",
+        "gold": own.purpose == "gold",
+    }
+    counts = (func.count(case((condition, 1))).label(name) for name, condition in counted.items())
+    query = select(t.person.c.name.label("reviewer"), *counts).join_from(t.assignment, t.person)
+    query = query.where(own.round_id == round_id, own.purpose != "adjudicate", HELD)
     with ctx.db.read() as conn:
         return read_frame(conn, query.group_by(t.person.c.name).order_by(t.person.c.name))
 

@@ -56,12 +56,10 @@ class Consistency:
                 "it alike."
             )
         alike = f"They gave the same answer on {self.compared - self.disputed:,} of {self.compared:,} items"
-        score = f"; allowing for chance, that is {self.alpha.text('.2f')} out of 1" * (
-            self.alpha.value is not None
-        )
-        other = f" {self.other_wording:,} of their ratings were given under other wording." * bool(
-            self.other_wording
-        )
+        score = f", and score {self.alpha.text('.2f')} where 0 is chance and 1 is perfect"
+        score *= self.alpha.value is not None
+        other = f" Of their ratings, {self.other_wording:,} were given under other wording."
+        other *= bool(self.other_wording)
         return f"“{self.criterion}”: {self._verdict}. {alike}{score}.{other}"
 
     @property

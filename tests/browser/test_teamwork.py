@@ -16,7 +16,7 @@ from tests.factories import (
     make_rubric,
     rate_all,
 )
-from tests.harness import Server, settle
+from tests.harness import Server, settle, wait_until
 from tests.team import sign_in
 
 
@@ -50,7 +50,9 @@ def test_a_lead_two_reviewers_and_an_owner(ctx, home, browser):
         lead.on("websocket", lambda socket: socket.on("framereceived", lambda frame: frames.append(frame)))
         lead.goto(f"{server.url}/adjudicate")
         lead.get_by_role("button", name="Take 1 dispute").click()
-        expect(lead.locator("fieldset:visible output")).to_have_text(["• 2 – Wrong figure.\n• 5"])
+        expect(lead.locator("fieldset:visible output")).to_have_text(
+            ["The reviewers said: • 2 – Wrong figure. • 5"]
+        )
         lead.keyboard.press("3")
         expect(lead.locator("#message")).to_contain_text("last one")
         saved(lead)
@@ -96,3 +98,20 @@ def test_practice_gives_feedback_and_reassigned_items_leave_an_open_tab(ctx, ser
     expect(page.locator("#count")).to_have_text("2 of 2 done")
     expect(page.locator("#message")).to_contain_text("last one")
     assert b"gold" not in b"".join(frames)
+
+
+def test_unsent_ratings_arrive_even_after_all_their_items_were_passed_on(ctx, server, page):
+    round_ = make_round(ctx, make_dataset(ctx, 4), make_rubric(ctx))
+    open_card(page, server)
+    server.kill()
+    page.keyboard.type("24", delay=60)
+    later = page.context.new_page()
+    page.close()
+    assert reassignment.reassign(ctx, round_.id, "me", [make_person(ctx, "r1").person_id]).moved == 4
+    server.start()
+    later.goto(f"{server.url}/rate")
+    expect(later.get_by_text("Nothing is waiting for you")).to_be_visible()
+    wait_until(
+        lambda: later.evaluate("!Object.keys(localStorage).some((key) => key.startsWith('reviewkit:'))")
+    )
+    assert current(ctx, round_.dataset_id)[["rater", "value"]].values.tolist() == [["me", 2], ["me", 4]]

@@ -12,11 +12,13 @@ def test_a_round_is_started_reassigned_and_followed(ctx, cli):
     moved = cli("round", "reassign", "R", *IN_DEMO, "--from", "new", "--to", "newer", "--json").json
     assert moved == {"moved": 6, "stuck": 0}
     progress = cli("round", "progress", "R", *IN_DEMO, "--json").json
-    assert progress == [{"reviewer": "newer", "assigned": 6, "done": 0, "skipped": 0}]
+    assert progress == [
+        {"reviewer": "newer", "assigned": 6, "done": 0, "skipped": 0, "practice": 0, "gold": 0}
+    ]
 
     simulated = ("Simulated reviews", *IN_DEMO)
     first = cli("round", "reviewers", *simulated, "--json").json[0]
-    assert first["agreement"]["low"] < first["agreement"]["value"] and first["gold_accuracy"]["value"] is None
+    assert first["agreement"]["low"] < first["agreement"]["value"] and first["gold_accuracy"]["n"] == 12
     assert "Simulated reviewer 3" in cli("round", "reviewers", *simulated).out
     worst = cli("round", "disagreements", *simulated, "--json").json[0]
     assert 0 < worst["adjudicated"] < worst["disputed"] == sum(split["items"] for split in worst["splits"])

@@ -22,4 +22,4 @@ def test_disputed_items_are_listed_without_names_unless_their_sample_is_sealed(c
         rate_all(pair[1], round_, lambda *_: 2)
         app = open_page("rounds", view="Disagreements")
         assert app.dataframe[0].value["Disputed"].tolist() == [2]
-        assert [each.value for each in app.text] == ([] if sealed else ["• 2\n• 5"] * 2)
+        assert [each.value for each in app.text] == ([] if sealed else ["The reviewers said:\n• 2\n• 5"] * 2)

@@ -14,7 +14,7 @@ from reviewkit.domain.rubric import Criterion
 from reviewkit.formats.item_html import item_html
 from reviewkit.services import reviews
 from reviewkit.services.keypresses import Receipt
-from reviewkit.services.reviews import Card, Form, Queue
+from reviewkit.services.reviews import Card, Form, Queue, Window
 from reviewkit.ui.session import context
 from reviewkit.ui.widgets import attempt
 
@@ -29,7 +29,8 @@ _PAIR_LABELS = {
 _DIGITS = "1234567890"
 
 
-def rating_card(queue: Queue) -> None:
+def rating_card(queue: Queue | None) -> None:
+    """With no queue it shows nothing, but still delivers ratings that an earlier tab left unsent."""
     component = st.components.v2.component(
         "rating_card",
         html=(_FOLDER / "card.html").read_text("utf-8"),
@@ -37,12 +38,12 @@ def rating_card(queue: Queue) -> None:
         js=(_FOLDER / "card.js").read_text("utf-8"),
     )
     form = reviews.form(context(), queue)
-    key = f"card-{queue.round_id}-{queue.purpose}"
+    key = f"card-{queue.round_id}-{queue.purpose}" if queue else "card"
     fixed = {
         "outbox": form.outbox,
         "instructions": form.instructions,
         "criteria": _criteria(form),
-        "pair": queue.mode == "pair",
+        "pair": queue and queue.mode == "pair",
     }
 
     @st.fragment
@@ -54,11 +55,14 @@ def rating_card(queue: Queue) -> None:
     exchange()
 
 
-def _reply(queue: Queue, form: Form, sent: dict[str, Any]) -> dict[str, Any]:
+def _reply(queue: Queue | None, form: Form, sent: dict[str, Any]) -> dict[str, Any]:
     ctx = context()
     try:
         ops, have = sent.get("ops", ()), set(sent.get("have", ()))
-        receipt, window = reviews.exchange(ctx, queue, ops, sent.get("position"), have)
+        if queue:
+            receipt, window = reviews.exchange(ctx, queue, ops, sent.get("position"), have)
+        else:
+            receipt, window = reviews.submit(ctx, ops), Window([], 0, 0, [])
     except Unavailable as error:
         # The card stays, with its outbox, and tries again.
         nothing: dict[str, Any] = {"cards": [], "finished": [], **vars(Receipt())}
@@ -83,13 +87,13 @@ def _card(card: Card, form: Form) -> dict[str, Any]:
         "html": card.item and item_html(card.item, form.evidence),
         "practice": card.practice,
         "asked": None if card.practice else list(card.earlier) or None,
-        "said": (_feedback if card.practice else _sides)(card, form),
+        "said": (_feedback if card.practice else _dispute)(card, form),
     }
 
 
-def _sides(card: Card, form: Form) -> dict[str, str]:
+def _dispute(card: Card, form: Form) -> dict[str, str]:
     return {
-        str(each.id): "\n".join(f"• {said(each.criterion, rating)}" for rating in card.earlier[each.id])
+        str(each.id): sides(each.criterion, card.earlier[each.id])
         for each in form.criteria
         if each.id in card.earlier
     }
@@ -101,11 +105,15 @@ def _feedback(card: Card, form: Form) -> dict[str, str]:
         for right in card.earlier.get(each.id, ()):
             same = card.ratings[each.id].value == right.value
             opening = "✓ The experts agree" if same else "✗ The experts chose"
-            feedback[str(each.id)] = f"{opening}: {said(each.criterion, right)}"
+            feedback[str(each.id)] = f"{opening}: {_said(each.criterion, right)}"
     return feedback
 
 
-def said(criterion: Criterion, rating: Rating) -> str:
+def sides(criterion: Criterion, ratings: list[Rating]) -> str:
+    return "\n• ".join(["The reviewers said:", *(_said(criterion, each) for each in ratings)])
+
+
+def _said(criterion: Criterion, rating: Rating) -> str:
     """A rating in the words of its button, with its note."""
     labels = {level["value"]: level["label"] for level in levels(criterion)}
     return labels.get(rating.value, "Not applicable") + (f" – {rating.note}" if rating.note else "")

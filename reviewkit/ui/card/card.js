@@ -143,7 +143,7 @@ function mount(root, { outbox: outboxName, criteria, instructions, pair }) {
   }
 
   function onKey(event) {
-    if (!root.isConnected) return;
+    if (!root.isConnected || !criteria.length) return;
     const target = event.composedPath()[0];
     if (target === $("note") && (event.key === "Escape" || (event.key === "Enter" && !event.shiftKey && !event.isComposing))) {
       event.preventDefault();
@@ -171,7 +171,8 @@ function mount(root, { outbox: outboxName, criteria, instructions, pair }) {
     $("trouble").hidden = !($("trouble").textContent = server.trouble || refusal);
     $("work").hidden = $("skip").disabled = $("next").disabled = !current;
     $("back").disabled = !before();
-    $("message").hidden = Boolean(current);
+    $("bar").hidden = !criteria.length;
+    $("message").hidden = Boolean(current) || !criteria.length;
     $("message").textContent = done === server.total ? "That was the last one. Thank you." : "Waiting for the next item…";
     root.dataset.card = current?.id ?? "";
     if (!current) return void (shown = null);

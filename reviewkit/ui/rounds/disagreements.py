@@ -8,7 +8,7 @@ from reviewkit.services import adjudication, reviewer_report
 from reviewkit.services.context import Context
 from reviewkit.services.reviewer_report import Disagreement, Split
 from reviewkit.services.rounds import Round
-from reviewkit.ui.card import said
+from reviewkit.ui.card import sides
 from reviewkit.ui.navigation import link
 from reviewkit.ui.widgets import choose, finding, page_of, table
 
@@ -55,7 +55,5 @@ def _items(ctx: Context, round_: Round, chosen: Disagreement, split: Split) -> N
         st.caption(f"Hidden until you have rated them yourself: {hidden:,}.")
     for dispute in adjudication.disputes(ctx, round_.id, page_of(split.subject_ids, "disputes", size=5)):
         with st.container(border=True):
-            st.text(
-                "\n".join(f"• {said(chosen.criterion, each)}" for each in dispute.sides[chosen.criterion_id])
-            )
+            st.text(sides(chosen.criterion, dispute.sides[chosen.criterion_id]))
             st.html(item_html(dispute.item, chosen.criterion.evidence))

@@ -11,7 +11,7 @@ from reviewkit.ui.widgets import announce, attempt, choose, page_of, plain, tabl
 
 
 def pick_round(found: list[Round]) -> Round:
-    """By default the newest in which anything is rated."""
+    """By default the first in which anything is rated."""
     return choose(
         "Round", {each.name: each for each in sorted(found, key=lambda each: not each.done)}, "round"
     )
@@ -40,7 +40,8 @@ def show_rounds(ctx: Context, found: list[Round]) -> None:
             st.caption(plain(" · ".join([*about, f"started {each.created_at:%d %b %Y}"])))
             st.progress(each.done / (each.assigned or 1), f"{each.done:,} of {each.assigned:,} done")
             progress = rounds.progress(ctx, each.id)
-            table(progress.rename(columns=str.capitalize), f"progress-{each.name}")
+            unused = [name for name in ("skipped", "practice", "gold") if not progress[name].any()]
+            table(progress.drop(columns=unused).rename(columns=str.capitalize), f"progress-{each.name}")
             if each.origin == "app" and ctx.may(Permission.EDIT):
                 waiting = progress.query("done < assigned")["reviewer"].tolist()
                 skipped = int(progress["skipped"].sum())

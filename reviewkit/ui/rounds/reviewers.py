@@ -48,8 +48,8 @@ def _finding(reviewers: list[Reviewer]) -> str:
     sentences = [f"Reviewers give the same score as a colleague {span} of the time."]
     kinder = [each.reviewer for each in compared if (each.leniency.low or 0) > 0]
     harsher = [each.reviewer for each in compared if (each.leniency.high or 0) < 0]
-    for title, names in (("Kinder", kinder), ("Harsher", harsher)):
+    for title, names in (("kinder", kinder), ("harsher", harsher)):
         if names:
             more = f" and {len(names) - 5} more" * (len(names) > 5)
-            sentences.append(f"{title} than their colleagues: {', '.join(names[:5])}{more}.")
-    return " ".join(sentences)
+            sentences.append(f"So far {title} than their colleagues: {', '.join(names[:5])}{more}.")
+    return "\n".join(sentences)
