@@ -48,10 +48,10 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def start_rating(ctx: Context, dataset_id: int) -> None:
+def start_rating(ctx: Context, dataset_id: int, size: int | None = None) -> None:
     rubric = Rubric(name="Bench", criteria=(Criterion(name="Faithfulness", scale=Scale.of(range(1, 6))),))
     version = rubrics.publish(ctx, rubrics.save_draft(ctx, rubric))
-    rounds.start(ctx, dataset_id, Design(), rounds.Plan(version.id, [ctx.person_id]))
+    rounds.start(ctx, dataset_id, Design(size=size), rounds.Plan(version.id, [ctx.person_id]))
 
 
 def laps(page: Page, url: str, keys: int = KEYS) -> list[float]:

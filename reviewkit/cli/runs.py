@@ -8,7 +8,7 @@ import typer
 
 from reviewkit.cli.judges import JudgeName, OptionalRubric, find_rubric
 from reviewkit.cli.output import AsJson, print_json, print_rows, say
-from reviewkit.cli.workspace import DatasetName, context
+from reviewkit.cli.workspace import DatasetName, Part, context
 
 if TYPE_CHECKING:
     from reviewkit.services.context import Context
@@ -29,6 +29,10 @@ def start(
     rubric: OptionalRubric = None,
     sample: Annotated[str | None, typer.Option(metavar="NAME", help="By default the whole dataset.")] = None,
     pairs: Annotated[bool, typer.Option("--pairs", help="Every pair, in both orders.")] = False,
+    part: Part = None,
+    only_new: Annotated[
+        bool, typer.Option("--only-new", help="Leave out the sample's scored items.")
+    ] = False,
     system: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only these. Repeatable.")] = None,
     criterion: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Only these. Repeatable.")
@@ -54,7 +58,8 @@ def start(
         judge_version_id=judges.find(ctx, judge).id,
         rubric_version_id=find_rubric(ctx, dataset_id, rubric).id,
         sample_id=samples.find(ctx, dataset_id, sample).id if sample else None,
-        mode="pair" if pairs else "single",
+        mode="pair" if pairs else part or "single",
+        only_new=only_new,
         purpose="padding" if padding else "judge",
     ).changed(
         systems=system or (),

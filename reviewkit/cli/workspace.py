@@ -1,6 +1,6 @@
 """How commands reach the workspace."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -10,6 +10,10 @@ if TYPE_CHECKING:
 DatasetName = Annotated[str, typer.Option("--dataset", metavar="NAME", help="The dataset in the workspace.")]
 RubricName = Annotated[
     str, typer.Option("--rubric", metavar="NAME", help="Its newest published version is used.")
+]
+Part = Annotated[
+    Literal["passage", "tool_call", "conversation"] | None,
+    typer.Option(help="Rate these instead of answers."),
 ]
 
 

@@ -31,6 +31,8 @@ class Plan(Model):
     """A padding run judges answers lengthened by empty words, and counts in no other figure."""
     repeats: int = Field(default=1, ge=1, le=MAX_REPEATS)
     """The first gives the rating; the others show how much the judge wavers."""
+    only_new: bool = False
+    """Leave out the sample's items that this judge version has already scored."""
     concurrency: int = Field(default=8, ge=1, le=MAX_CONCURRENCY)
     token_budget: int | None = Field(default=None, ge=1, le=10**15)
 

@@ -7,8 +7,8 @@ from typing import Self
 from reviewkit.domain import prompts
 from reviewkit.domain.items import Item, Subject
 from reviewkit.domain.judge import JudgeSpec
-from reviewkit.domain.ratings import Order, Rating, combine_orders
-from reviewkit.domain.rubric import Mode
+from reviewkit.domain.ratings import Order, Rating, combine_orders, turned
+from reviewkit.domain.rubric import MODES, Mode
 from reviewkit.domain.settings import Settings
 from reviewkit.domain.verdicts import Verdict, read_verdict
 from reviewkit.providers import baseline
@@ -16,7 +16,7 @@ from reviewkit.providers.errors import Blocked, Busy, ServiceError
 from reviewkit.providers.models import Client, connect
 from reviewkit.services.rubrics import PublishedCriterion
 
-ORDERS: dict[Mode, tuple[Order, ...]] = {"single": ("AB",), "pair": ("AB", "BA")}
+ORDERS: dict[Mode, tuple[Order, ...]] = {mode: ("AB", "BA") if mode == "pair" else ("AB",) for mode in MODES}
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,7 @@ class Judge:
             verdict = ask(self.client, prompts.render(self.spec, on.criterion, on.measure_id, item))
         else:
             verdict = Verdict(baseline.rate(on.criterion, item))
-        if shown == "BA" and verdict.rating.value:
-            return replace(verdict, rating=replace(verdict.rating, value=-verdict.rating.value))
-        return verdict
+        return replace(verdict, rating=replace(verdict.rating, value=turned(verdict.rating.value, shown)))
 
 
 def as_shown(subject: Subject, shown: Order, *, pad: bool = False) -> Item:

@@ -19,19 +19,21 @@ def add_subjects(conn: Connection, dataset_id: int, mode: Mode, systems: Sequenc
     answers = answers[answers["system"].isin(systems) & answers["has_content"]]
     if mode == "pair":
         _pair_up(conn, dataset_id, answers, systems)
-    elif mode == "conversation":
-        # Its last turn carries the whole conversation.
+    else:
+        ensure_parts(conn, dataset_id, list_parts(answers, mode))
+
+
+def list_parts(answers: pd.DataFrame, mode: Mode) -> list[tuple[int, str]]:
+    """Each part of this kind in these rows of the catalogue, with the index of its row."""
+    if mode == "conversation":  # its last turn carries all of it
         last = answers["earlier_turns"] == answers.groupby(["group", "system"])["earlier_turns"].transform(
             "max"
         )
-        ensure_parts(conn, dataset_id, ((response, mode) for response in answers.index[last].tolist()))
-    else:
-        counts = answers[f"{mode}_count"]
-        _refuse_too_many(int(counts.sum()), mode)
-        numbered = zip(counts.index.tolist(), counts.tolist(), strict=True)
-        ensure_parts(
-            conn, dataset_id, ((a, f"{mode} {n + 1}") for a, count in numbered for n in range(count))
-        )
+        return [(row, mode) for row in answers.index[last].tolist()]
+    counts = answers[f"{mode}_count"]
+    _refuse_too_many(int(counts.sum()), mode)
+    numbered = zip(counts.index.tolist(), counts.tolist(), strict=True)
+    return [(row, f"{mode} {n + 1}") for row, count in numbered for n in range(count)]
 
 
 def _pair_up(conn: Connection, dataset_id: int, answers: pd.DataFrame, systems: Sequence[str]) -> None:

@@ -4,20 +4,21 @@ from dataclasses import replace
 from itertools import product
 
 import pandas as pd
-from sqlalchemy import Connection
+from sqlalchemy import ColumnElement, Connection, FromClause, exists, func, select, true
 
 from reviewkit.db import tables as t
 from reviewkit.domain import prompts
 from reviewkit.domain.errors import NotFound, ReviewkitError
-from reviewkit.domain.items import Subject
+from reviewkit.domain.items import Subject, focused
 from reviewkit.domain.permissions import Permission
-from reviewkit.domain.rubric import Mode
+from reviewkit.domain.rubric import MODES, Mode
 from reviewkit.domain.runs import Estimate, Plan
 from reviewkit.providers import baseline
 from reviewkit.services.catalogue import load_catalogue
 from reviewkit.services.context import Context, fetch, needs
 from reviewkit.services.judges import load_judge
 from reviewkit.services.judging import ORDERS, as_shown
+from reviewkit.services.parts import list_parts
 from reviewkit.services.rubrics import PublishedCriterion, usable_criteria
 from reviewkit.services.samples import member_ids
 from reviewkit.services.subjects import load_subjects
@@ -36,11 +37,15 @@ def trial_subject(ctx: Context, dataset_id: int, mode: Mode, item_id: str = "") 
         if answers.empty:
             wanted = "two answers" if mode == "pair" else "an answer"
             raise NotFound(f"This dataset has no item “{item_id}” with {wanted}.")
+        if mode not in ("single", "pair"):
+            return _parts(conn, answers, mode)[1][0]
         return _subjects(conn, answers, answers["item_id"].head(1), mode)[0]
 
 
 def resolved(conn: Connection, plan: Plan) -> Plan:
     """The plan with the mode of its sample."""
+    if plan.only_new and (plan.sample_id is None or plan.purpose != "judge" or plan.repeats > 1):
+        raise ReviewkitError("Only an ordinary run on a sample can leave out what is already scored.")
     if plan.sample_id is None:
         return plan
     sample = fetch(conn, t.sample, plan.sample_id)
@@ -85,7 +90,15 @@ def estimate_plan(conn: Connection, plan: Plan) -> Estimate:
             for on, item in product(criteria, items)
             if not prompts.missing_evidence(on.criterion, item)
         )
-    return Estimate(count, count * len(criteria) * each_calls, tokens * each_calls * count // len(some))
+    ratings = count * len(criteria)
+    if plan.only_new:
+        member = t.sample_member.c
+        done = select(func.count()).select_from(t.sample_member.join(t.criterion, true()))
+        done = done.where(
+            member.sample_id == plan.sample_id, t.criterion.c.id.in_([each.id for each in criteria])
+        )
+        ratings -= conn.execute(done.where(already_scored(plan, member.subject_id, t.criterion))).scalar_one()
+    return Estimate(count, ratings * each_calls, tokens * each_calls * ratings // (len(some) * len(criteria)))
 
 
 def _coverage(conn: Connection, plan: Plan) -> tuple[int, list[Subject]]:
@@ -95,6 +108,8 @@ def _coverage(conn: Connection, plan: Plan) -> tuple[int, list[Subject]]:
             raise ReviewkitError("That sample is empty. Run on the whole dataset instead.")
         return len(ids), list(load_subjects(conn, ids[:: -(-len(ids) // _MEASURED)]).values())
     answers = _answers(conn, plan.dataset_id, plan.mode, plan.systems)
+    if plan.mode not in ("single", "pair"):
+        return _parts(conn, answers, plan.mode)
     per_item = answers["item_id"].value_counts(sort=False)
     count = (per_item * (per_item - 1)).sum() // 2 if plan.mode == "pair" else len(answers)
     some = per_item.index.to_series().iloc[:: -(-len(per_item) // _MEASURED)]
@@ -108,7 +123,7 @@ def _answers(conn: Connection, dataset_id: int, mode: Mode, systems: tuple[str, 
         known = ", ".join(catalogue.systems)
         raise NotFound(f"This dataset has no system called “{unknown[0]}”. It has: {known}.")
     answers = catalogue.of("single", systems)
-    answers = answers.loc[answers["has_content"], ["item_id", "system"]]
+    answers = answers[answers["has_content"]]
     if answers.empty:
         raise ReviewkitError("This dataset has no answers to read. Import them, with their text, first.")
     if mode == "pair" and (answers := answers[answers["item_id"].duplicated(keep=False)]).empty:
@@ -129,3 +144,25 @@ def _subjects(
         responses = [loaded[each].item.responses[0] for each in ids]
         subjects.append(replace(first, item=replace(first.item, responses=responses)))
     return subjects
+
+
+def _parts(conn: Connection, answers: pd.DataFrame, mode: Mode) -> tuple[int, list[Subject]]:
+    """How many passages, tool calls or conversations these answers have, and a few of them."""
+    if not (parts := list_parts(answers, mode)):
+        raise ReviewkitError(f"These answers have no {MODES[mode]}.")
+    some = parts[:: -(-len(parts) // _MEASURED)]
+    whole = load_subjects(conn, [subject_id for subject_id, _ in some])
+    return len(parts), [Subject(each, focused(whole[each].item, part)) for each, part in some]
+
+
+def already_scored(plan: Plan, subject_id: ColumnElement[int], criterion: FromClause) -> ColumnElement[bool]:
+    """Whether this judge version has a rating, other than a failure, under the criterion's present
+    wording."""
+    earlier = t.criterion.alias()
+    return (
+        exists()
+        .select_from(t.rating.join(t.run).join(earlier, t.rating.c.criterion_id == earlier.c.id))
+        .where(t.rating.c.subject_id == subject_id, t.rating.c.outcome != "failed")
+        .where(t.run.c.judge_version_id == plan.judge_version_id, t.run.c.purpose == "judge")
+        .where(earlier.c.measure_id == criterion.c.measure_id, earlier.c.wording == criterion.c.wording)
+    )

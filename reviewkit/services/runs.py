@@ -29,7 +29,7 @@ from reviewkit.services.context import Context, add, audit, fetch, needs
 from reviewkit.services.judges import load_judge
 from reviewkit.services.judging import ORDERS
 from reviewkit.services.rubrics import PublishedCriterion, load_version
-from reviewkit.services.run_plans import estimate_plan, planned_criteria, resolved
+from reviewkit.services.run_plans import already_scored, estimate_plan, planned_criteria, resolved
 from reviewkit.services.samples import whole_dataset
 from reviewkit.services.subjects import load_subjects
 
@@ -65,6 +65,8 @@ def start(ctx: Context, plan: Plan) -> Run:
         _check_levels(judge.runnable(), criteria)
         if (calls := estimate_plan(conn, plan).calls) > MAX_CALLS:
             raise ReviewkitError(f"That makes {calls:,} calls; the limit is {MAX_CALLS:,}. Run on a sample.")
+        if not calls:
+            raise ReviewkitError("This judge has already scored every item of the sample.")
         load_catalogue(conn, plan.dataset_id)
     with ctx.db.write() as conn:
         fetch(conn, t.dataset, plan.dataset_id, lock=True)
@@ -239,7 +241,7 @@ def _check_levels(spec: JudgeSpec, criteria: list[PublishedCriterion]) -> None:
 
 def _first_attempts(run_id: int, sample_id: int, plan: Plan, criteria: list[PublishedCriterion]) -> AnySelect:
     """Subject by subject, so that a run stopped early leaves whole ratings."""
-    asked = select(t.criterion.c.id).where(t.criterion.c.id.in_([each.id for each in criteria])).subquery()
+    asked = select(t.criterion).where(t.criterion.c.id.in_([each.id for each in criteria])).subquery()
     turns = union_all(
         *(
             select(literal(shown).label("shown"), literal(repeat).label("repeat"))
@@ -251,6 +253,7 @@ def _first_attempts(run_id: int, sample_id: int, plan: Plan, criteria: list[Publ
         select(literal(run_id), member.subject_id, asked.c.id, turns.c.shown, turns.c.repeat)
         .select_from(t.sample_member.join(asked, true()).join(turns, true()))
         .where(member.sample_id == sample_id)
+        .where(~already_scored(plan, member.subject_id, asked) if plan.only_new else true())
         .order_by(member.position, asked.c.id, turns.c.repeat, turns.c.shown)
     )
 

@@ -1,8 +1,12 @@
 """Passages, tool calls and conversations go through the same rounds and figures as answers."""
 
+import pytest
+
+from reviewkit.domain.runs import Plan
 from reviewkit.domain.templates import STARTER
-from reviewkit.services import datasets, reviews
+from reviewkit.services import datasets, reviews, runs
 from tests.factories import current, import_files, jsonl, make_round, make_rubric, queue_of, rate_all
+from tests.fakes.judges import FakeChat, make_judge, run_judge, verdict
 
 CALLS = [{"name": "find_order", "arguments": {"id": 7}}, {"name": "refund", "arguments": {"amount": 5}}]
 TURNS = [
@@ -50,3 +54,19 @@ def test_a_tool_call_is_rated_without_what_came_after_it(ctx):
 def test_a_conversation_is_rated_once_on_its_last_turn(ctx):
     _, items = start(ctx, "conversation")
     assert [(item.prompt, len(item.history)) for item in items] == [("Refund me.", 2)]
+
+
+@pytest.mark.parametrize(("mode", "calls"), [("passage", 2), ("tool_call", 2), ("conversation", 1)])
+def test_a_run_on_every_part_costs_what_was_estimated(ctx, monkeypatch, mode, calls):
+    dataset_id = import_files(ctx, {"chat.jsonl": jsonl(TURNS)}).dataset_id
+    version = make_rubric(ctx, *STARTER.criteria)
+    [on] = version.criteria_for(mode)
+    with FakeChat(lambda _: verdict(on.criterion.scale.levels[0].label)) as fake:
+        judge = make_judge(ctx, fake, monkeypatch)
+        plan = Plan(dataset_id=dataset_id, judge_version_id=judge.id, rubric_version_id=version.id, mode=mode)
+        assert runs.estimate(ctx, plan).calls == calls
+        assert (
+            run_judge(ctx, judge, dataset_id, version, mode=mode).outcomes["scored"]
+            == len(fake.requests)
+            == calls
+        )

@@ -50,6 +50,7 @@ class Claim:
             rubric_version_id=self.measure.version.id,
             sample_id=self.sample.id,
             criteria=(self.measure.criterion.name,),
+            only_new=True,
         )
 
 

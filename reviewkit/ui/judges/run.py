@@ -51,7 +51,10 @@ def _new_run(ctx: Context, dataset: Dataset) -> None:
         runnable = {version.label: version for version in judges.list_versions(ctx) if version.spec}
         judge = choose("Judge", runnable, "judge")
         rubric = choose("Rubric", {version.label: version for version in versions}, "rubric")
-        scope = choose("Run on", _scopes(ctx, dataset, rubric), "on")
+        if not (scopes := _scopes(ctx, dataset, rubric)):
+            st.info("This dataset has nothing of the kind that the rubric rates.")
+            return
+        scope = choose("Run on", scopes, "on")
     if judge.kind == "baseline":
         st.caption(
             "The baseline only counts the words that an answer shares with its reference or passages. "
@@ -62,6 +65,8 @@ def _new_run(ctx: Context, dataset: Dataset) -> None:
         options: dict[str, Any] = {"criteria": st.multiselect("Criteria", names, placeholder="All")}
         if len(systems) > 1 and "sample_id" not in scope:
             options["systems"] = st.multiselect("Systems", systems, placeholder="All")
+        if "sample_id" in scope:
+            options["only_new"] = st.checkbox("Only items that it has not scored")
         options["repeats"] = st.number_input(
             "Repeats",
             1,
@@ -87,8 +92,7 @@ def _scopes(ctx: Context, dataset: Dataset, rubric: RubricVersion) -> dict[str, 
         for sample in sorted(drawn, key=lambda each: (each.sealed, each.mode == "pair", -rated[each.id]))
         if sample.size and rubric.criteria_for(sample.mode) and (sample.id in rated or sample.sealed)
     }
-    if rubric.criteria_for("single"):
-        scopes["Every answer"] = {"mode": "single"}
-    if rubric.criteria_for("pair"):
-        scopes["Every pair"] = {"mode": "pair"}
+    for mode in datasets.modes(ctx, dataset.id):
+        if rubric.criteria_for(mode):
+            scopes["Every " + mode.replace("single", "answer").replace("_", " ")] = {"mode": mode}
     return scopes
