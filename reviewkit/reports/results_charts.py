@@ -52,7 +52,7 @@ def trend_chart(points: Sequence[TrendPoint], title: str, style: str) -> alt.Lay
     data = pd.DataFrame(rows, columns=["name", "Run", "Judge", "System", "Figure", "value", "low", "high"])
     base = alt.Chart(data.astype({"value": float, "low": float, "high": float})).encode(
         x=alt.X("Run:N", sort=list(data["Run"].unique()), title=None).axis(labelAngle=0, labelOverlap=True),
-        xOffset=alt.XOffset("System:N", scale=alt.Scale(paddingOuter=2)),
+        xOffset=alt.XOffset("System:N", scale=alt.Scale(paddingOuter=1)),
         color=alt.Color("System:N").legend(orient="bottom", labelLimit=260),
         tooltip=["Run:N", "Judge:N", "System:N", "Figure:N"],
     )

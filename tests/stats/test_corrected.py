@@ -111,3 +111,11 @@ def test_half_the_margin_takes_four_times_the_ratings():
     pilot = Figure(0.5, 0.375, 0.625, n=100)
     assert [ratings_needed(pilot, 0.0625, items) for items in (5000, 300)] == [400, 300]
     assert ratings_needed(Figure.undefined("none"), 0.05, 5000) is None
+
+
+def test_a_judge_that_saw_only_the_rated_items_does_not_narrow_the_interval(truth, rng):
+    useless = rng.integers(0, 2, N)
+    alone = estimate(a=truth[:200], judge=useless)
+    both = estimate(a=truth[:200], judge=useless, judge_on_the_sample=truth[:200])
+    assert both.judges == ("judge",)
+    assert (both.mean.low, both.mean.high) == pytest.approx((alone.mean.low, alone.mean.high))

@@ -12,6 +12,7 @@ from reviewkit.domain.permissions import Permission
 from reviewkit.services import evidence, judges
 from reviewkit.services.context import Context, needs
 from reviewkit.services.evidence import Case, Selection
+from reviewkit.services.improve.seen import without_seen
 from reviewkit.services.judges import JudgeVersion
 from reviewkit.services.memory import Memory, moment
 from reviewkit.stats import themes
@@ -19,6 +20,7 @@ from reviewkit.stats.consensus import consensus
 
 MAX_EXAMPLES = 20
 _MOST_BY_ID = 10_000
+_sides: Memory[pd.DataFrame] = Memory(4)
 _themes: Memory[list[Theme]] = Memory(8)
 
 
@@ -31,14 +33,33 @@ def scored_judges(ctx: Context, selection: Selection) -> dict[str, JudgeVersion]
 
 
 @needs(Permission.READ)
+def fair_ratings(ctx: Context, selection: Selection) -> pd.DataFrame:
+    """As `evidence.ratings`, but a revised prompt gets no credit on the questions that it learnt from."""
+    ratings = evidence.ratings(ctx, selection)
+    with ctx.db.read() as conn:
+        return without_seen(conn, selection.dataset_id, ratings)
+
+
+@needs(Permission.READ)
 def side_by_side(ctx: Context, selection: Selection, judge: JudgeVersion) -> pd.DataFrame:
-    """As `stats.themes.side_by_side`."""
-    ratings = rated_only(evidence.ratings(ctx, selection))
-    if not ((ratings["kind"] == "judge") & (ratings["rater"] == judge.label)).any():
+    """As `stats.themes.side_by_side`. Shared between users, so never change it."""
+
+    def compute() -> pd.DataFrame:
+        require_scores(ctx, selection, judge)
+        ratings = rated_only(evidence.ratings(ctx, selection))
+        return themes.side_by_side(ratings, selection.measure.criterion.scale, judge.label)
+
+    with ctx.db.read() as conn:
+        key = moment(conn), selection, judge.id
+    return _sides.get(key, compute)
+
+
+@needs(Permission.READ)
+def require_scores(ctx: Context, selection: Selection, judge: JudgeVersion) -> None:
+    if judge.label not in scored_judges(ctx, selection):
         raise NotFound(
             f"{judge.label} has scored nothing that the experts rated here. Run it on their sample."
         )
-    return themes.side_by_side(ratings, selection.measure.criterion.scale, judge.label)
 
 
 @needs(Permission.READ)

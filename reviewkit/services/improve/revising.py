@@ -80,7 +80,8 @@ def prepare(ctx: Context, selection: Selection, judge: JudgeVersion) -> Request:
     spec, criterion = model_spec(judge), selection.measure.criterion
     both = side_by_side(ctx, selection, judge)
     with ctx.db.read() as conn:
-        both["group"] = load_catalogue(conn, selection.dataset_id).groups(both.index.tolist()).to_numpy()
+        groups = load_catalogue(conn, selection.dataset_id).groups(both.index.tolist())
+    both = both.assign(group=groups.to_numpy())
     # The order is the same every time, so that revision after revision leaves the same half unseen.
     misses = (both["direction"] != "").astype(int).groupby(both["group"]).sum()
     half = misses[sorted(misses.index, key=lambda group: zlib.crc32(group.encode()))[: len(misses) // 2]]

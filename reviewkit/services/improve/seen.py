@@ -3,9 +3,13 @@
 from collections.abc import Sequence
 from hashlib import sha256
 
+import numpy as np
+import pandas as pd
 from sqlalchemy import Connection, select
 
 from reviewkit.db import tables as t
+from reviewkit.domain.ratings import WORKED_EXAMPLE
+from reviewkit.services.catalogue import among, load_catalogue
 from reviewkit.services.context import Context, audit
 from reviewkit.services.judges import load_judges
 
@@ -17,7 +21,17 @@ def record_seen(conn: Connection, ctx: Context, judge: str, prompt: str, subject
     audit(conn, ctx, _ACTION, judge, prompt=_digest(prompt), subjects=list(subject_ids))
 
 
-def load_seen(conn: Connection) -> dict[int, set[int]]:
+def without_seen(conn: Connection, dataset_id: int, ratings: pd.DataFrame) -> pd.DataFrame:
+    """The ratings table, with a judge's scores skipped on the questions that went into its prompt."""
+    ratings, catalogue = ratings.copy(deep=False), load_catalogue(conn, dataset_id)
+    for version_id, subjects in _load_seen(conn).items():
+        own = (ratings["kind"] == "judge") & (ratings["source_id"] == version_id)
+        seen = own & among(ratings["group"], catalogue.groups(list(subjects)).dropna())
+        ratings.loc[seen, ["outcome", "value", "reason"]] = "skipped", np.nan, WORKED_EXAMPLE
+    return ratings
+
+
+def _load_seen(conn: Connection) -> dict[int, set[int]]:
     """By judge version id, the subjects behind its prompt or behind that of an earlier version of the
     judge."""
     behind: dict[str, set[int]] = {}

@@ -2,23 +2,19 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-import pandas as pd
 from sqlalchemy import Connection, case, func, insert, literal, select
 
 from reviewkit.db import tables as t
 from reviewkit.db.bulk import AnyRow, AnySelect
 from reviewkit.domain.agreement import Remapping
-from reviewkit.domain.errors import NotFound, ReviewkitError
+from reviewkit.domain.errors import ReviewkitError
 from reviewkit.domain.improve import Contest, changes_nothing
 from reviewkit.domain.permissions import Permission
 from reviewkit.domain.ratings import WORKED_EXAMPLE
-from reviewkit.services import calibration, evidence, judges
-from reviewkit.services.catalogue import among, load_catalogue
+from reviewkit.services import calibration, judges
 from reviewkit.services.context import Context, add, audit, fetch, needs
 from reviewkit.services.evidence import Selection
-from reviewkit.services.improve.disagreements import rated_only, scored_judges
-from reviewkit.services.improve.seen import load_seen
+from reviewkit.services.improve.disagreements import fair_ratings, rated_only, require_scores, scored_judges
 from reviewkit.services.judges import JudgeVersion
 from reviewkit.services.memory import Memory, moment
 from reviewkit.stats import remap
@@ -39,7 +35,10 @@ def compare(ctx: Context, selection: Selection, baseline: JudgeVersion) -> Conte
 @needs(Permission.READ)
 def remapping(ctx: Context, selection: Selection, judge: JudgeVersion) -> Remapping:
     """Nothing is stored."""
-    return remap.remapping(_fair_ratings(ctx, selection), selection.measure.criterion.scale, judge.label)
+    require_scores(ctx, selection, judge)
+    return remap.remapping(
+        rated_only(fair_ratings(ctx, selection)), selection.measure.criterion.scale, judge.label
+    )
 
 
 @needs(Permission.EDIT)
@@ -66,11 +65,8 @@ def apply_remapping(ctx: Context, selection: Selection, judge: JudgeVersion) -> 
 
 def _compare(ctx: Context, selection: Selection, baseline: JudgeVersion) -> Contest:
     known, scale = scored_judges(ctx, selection), selection.measure.criterion.scale
-    if baseline.label not in known:
-        raise NotFound(
-            f"{baseline.label} has scored nothing that the experts rated here. Run it on their sample."
-        )
-    ratings = _fair_ratings(ctx, selection)
+    require_scores(ctx, selection, baseline)
+    ratings = rated_only(fair_ratings(ctx, selection))
     judged = ratings[ratings["kind"] == "judge"]
     value = judged["value"]
     between = set(
@@ -88,18 +84,6 @@ def _compare(ctx: Context, selection: Selection, baseline: JudgeVersion) -> Cont
         {str(name): int(count) for name, count in unscored.items()},
         fitted,
     )
-
-
-def _fair_ratings(ctx: Context, selection: Selection) -> pd.DataFrame:
-    """The rated items, without a judge's scores on the questions that went into its prompt."""
-    ratings = rated_only(evidence.ratings(ctx, selection)).copy()
-    with ctx.db.read() as conn:
-        catalogue = load_catalogue(conn, selection.dataset_id)
-        for version_id, subjects in load_seen(conn).items():
-            own = (ratings["kind"] == "judge") & (ratings["source_id"] == version_id)
-            seen = own & among(ratings["group"], catalogue.groups(list(subjects)).dropna())
-            ratings.loc[seen, ["outcome", "value", "reason"]] = "skipped", np.nan, WORKED_EXAMPLE
-    return ratings
 
 
 def _runs(conn: Connection, selection: Selection, judge: JudgeVersion) -> Sequence[AnyRow]:

@@ -42,9 +42,10 @@ def compare(ctx: Context, first: Side, second: Side) -> SideBySide:
             pairs, counts = _pairs(conn, first, second, name, other)
             found += differences(pairs, name, first.run.metrics[name].criterion.scale)
             if max(counts) > len(pairs):
-                unshared.setdefault(f"{len(pairs):,}, of {counts[0]:,} and {counts[1]:,}", []).append(name)
+                text = f"{len(pairs):,} of the {counts[0]:,} and {counts[1]:,} have a score on both sides"
+                unshared.setdefault(text, []).append(name)
     warnings = [
-        f"The questions with a score differ on {', '.join(names)}, so only those on both sides count: {text}."
+        f"The questions differ on {', '.join(names)}: {text}. Only those count."
         for text, names in unshared.items()
     ]
     return SideBySide(found, [*_mismatches(first.run, second.run, matched), *warnings])

@@ -11,10 +11,11 @@ from reviewkit.domain.figures import Figure
 from reviewkit.domain.permissions import Permission
 from reviewkit.domain.results import CorrectedScores
 from reviewkit.domain.samples import Design
-from reviewkit.services import evidence, rounds, samples
+from reviewkit.services import rounds, samples
 from reviewkit.services.catalogue import among, load_catalogue
 from reviewkit.services.context import Context, audit, fetch, needs
 from reviewkit.services.evidence import Selection
+from reviewkit.services.improve.disagreements import fair_ratings
 from reviewkit.services.memory import Memory, moment
 from reviewkit.stats import sampling
 from reviewkit.stats.corrected import corrected_mean, ratings_needed, system_difference
@@ -101,7 +102,7 @@ def rate_more(ctx: Context, selection: Selection, total: int, plan: rounds.Plan)
 def _ratings(ctx: Context, selection: Selection) -> pd.DataFrame:
     if selection.measure.criterion.mode == "pair":
         raise ReviewkitError("A corrected score is for answers that are rated one at a time, not for pairs.")
-    return evidence.ratings(ctx, selection)
+    return fair_ratings(ctx, selection)
 
 
 def _grow(conn: Connection, sample: AnyRow, total: int) -> list[int]:

@@ -92,7 +92,7 @@ def _contest(ctx: Context, selection: Selection, contest: Contest, challenger: s
             widgets.figure(
                 "Tokens per item",
                 Figure(tokens[challenger], reason=f"against {before:,}" if before else None),
-                ",",
+                ",.0f",
             )
     gains = {name: each.kappa_gain for name, each in contest.challengers.items()}
     widgets.linked_chart(

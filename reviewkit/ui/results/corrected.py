@@ -42,7 +42,7 @@ def corrected_view(ctx: Context, dataset: Dataset) -> None:
         widgets.figure(
             "Ratings saved",
             Figure(overall.ratings_saved),
-            ",",
+            ",.0f",
             "Further items that the experts would have had to rate for this precision without a judge.",
         )
     if len(found.systems) > 1:

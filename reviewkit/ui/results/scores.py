@@ -27,6 +27,9 @@ def list_runs(ctx: Context, dataset: Dataset, *, pairs: bool = False) -> dict[st
         next_step(
             "No judge has scored this dataset’s answers yet.", "judges", "Run a judge", dataset=dataset.name
         )
+    job = st.query_params.pop("job", None)  # a link from a Bedrock job knows its name, not its runs
+    if own := [run.label for run in runs if run.source == job]:
+        st.query_params["run"] = own[0]
     return {run.label: run for run in runs}
 
 
@@ -90,8 +93,7 @@ def trend_view(ctx: Context, dataset: Dataset) -> None:
 
 
 def show_explained(ctx: Context, subject_id: int, sources: Mapping[str, tuple[ScoredRun, str]]) -> None:
-    """An item, and under each title what that run said of it on that metric."""
-    show_item(scores.subjects(ctx, [subject_id])[subject_id].item)
+    """Under each title, what that run said on that metric; then the item."""
     for title, (run, metric) in sources.items():
         if rating := scores.explanations(ctx, run, metric, [subject_id]).get(subject_id):
             scale = run.metrics[metric].criterion.scale
@@ -101,6 +103,7 @@ def show_explained(ctx: Context, subject_id: int, sources: Mapping[str, tuple[Sc
             st.text(rating.note or "It gave no explanation.")
         else:
             st.markdown(f"**{widgets.plain(title)}: no score**")
+    show_item(scores.subjects(ctx, [subject_id])[subject_id].item)
 
 
 def _pick(ctx: Context, dataset: Dataset) -> tuple[ScoredRun, str]:
