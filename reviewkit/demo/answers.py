@@ -1,6 +1,7 @@
 """The demo's questions, and two systems' answers with faults of known kinds."""
 
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from random import Random
 
@@ -28,6 +29,10 @@ FAULTS = {
         "evasive": 0.02,
     },
 }
+EDITION = 2026
+# The similarity of the right passage, another plan's and a stray one. Each system has a scale of its own.
+_SCORES = {"keyword-search": (0.74, 0.68, 0.55), "hybrid-rerank": (0.58, 0.44, 0.3)}
+_OUT_OF_DATE = {"keyword-search": 0.02, "hybrid-rerank": 0.006}
 _SIGN_OFF = (
     " I hope that helps. Please get in touch if there is anything else that you would like to know about "
     "your cover."
@@ -53,8 +58,7 @@ class Clause:
 
 def demo_items() -> tuple[list[Item], dict[tuple[str, str], str]]:
     """The items, and the fault (or `sound`) behind each item id and system."""
-    policy = yaml.safe_load(Path(__file__).with_name("policy.yaml").read_text("utf-8"))
-    clauses = [Clause(topic, *row) for topic, rows in policy.items() for row in rows]
+    clauses = _clauses()
     rng = Random(7)
     items: list[Item] = []
     faults = {}
@@ -73,6 +77,18 @@ def demo_items() -> tuple[list[Item], dict[tuple[str, str], str]]:
                 faults[item.id, system] = fault
             items.append(item)
     return items, faults
+
+
+def reference_sources() -> dict[str, str]:
+    """By item id, the document that answers it."""
+    right = (clause.passage(plan)["source"] for clause in _clauses() for plan in range(len(PLANS)))
+    return {f"Q{number:03}": source for number, source in enumerate(right, 1)}
+
+
+@cache
+def _clauses() -> list[Clause]:
+    policy = yaml.safe_load(Path(__file__).with_name("policy.yaml").read_text("utf-8"))
+    return [Clause(topic, *row) for topic, rows in policy.items() for row in rows]
 
 
 def _response(
@@ -99,4 +115,16 @@ def _response(
         {"text": s, "passages": [cited]} for s in sentences if s in (main, clause.caveat)
     ]
     text = " ".join(sentences) + _SIGN_OFF * (rng.random() < 0.25)
-    return Response(system, text, passages=passages, citations=citations)
+    _describe(passages, system, right)
+    metadata = {"filter": {"equals": {"key": "edition", "value": EDITION}}}
+    return Response(system, text, passages=passages, citations=citations, metadata=metadata)
+
+
+def _describe(passages: list[Passage], system: str, right: Passage) -> None:
+    """Add scores and metadata, from draws of their own. A few of the wrong passages are out of date."""
+    rng = Random(f"{system} {right['source']}")
+    title = right["source"].partition("-")[2]
+    for passage in passages:
+        kind = 0 if passage is right else 1 if passage["source"].endswith(title) else 2
+        passage["score"] = round(rng.gauss(_SCORES[system][kind], 0.06), 3)
+        passage["metadata"] = {"edition": EDITION - (kind > 0 and rng.random() < _OUT_OF_DATE[system])}

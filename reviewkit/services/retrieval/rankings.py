@@ -1,0 +1,124 @@
+"""A dataset's retrieved passages, graded by its labels and checked against their filters."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import pandas as pd
+from sqlalchemy import Connection, select
+
+from reviewkit.db import tables as t
+from reviewkit.db.bulk import read_frame
+from reviewkit.domain.errors import NotFound, ReviewkitError
+from reviewkit.domain.items import Item, Passage
+from reviewkit.domain.permissions import Permission
+from reviewkit.domain.retrieval import Ranking
+from reviewkit.domain.retrieval_filters import FILTER, Breach, Filter, FilterCheck, all_of, as_filter, faults
+from reviewkit.domain.retrieval_labels import Labels, document_of, ranked
+from reviewkit.formats.cells import structure
+from reviewkit.services.catalogue import load_catalogue
+from reviewkit.services.context import Context, fetch, needs
+from reviewkit.services.datasets import load_items
+from reviewkit.services.memory import Memory
+from reviewkit.services.retrieval.labels import field_of
+
+NO_PASSAGES = "This dataset has no retrieved passages. Import them, or fill it from a knowledge base."
+_rankings: Memory[Ranking] = Memory(4)
+_checks: Memory[FilterCheck] = Memory(4)
+
+
+@needs(Permission.READ)
+def retrievers(ctx: Context, dataset_id: int) -> list[str]:
+    """The systems that retrieved anything."""
+    with ctx.db.read() as conn:
+        answers = load_catalogue(conn, dataset_id).answers
+    return sorted(answers.loc[answers["passage_count"] > 0, "system"].unique())
+
+
+@needs(Permission.READ)
+def ranking(ctx: Context, dataset_id: int, system: str, labels: Labels) -> Ranking:
+    """The passages keep the order in which they were given, whatever their scores."""
+    _check_system(ctx, dataset_id, system)
+    columns = t.item.c.key.label("question"), t.item.c.group_key.label("group"), t.item.c.prompt
+
+    def read() -> Ranking:
+        questions = read_frame(conn, select(*columns).filter_by(dataset_id=dataset_id)).set_index("question")
+        rows = conn.execute(_answers(dataset_id, system, t.item.c.key, t.response.c.passages))
+        return graded(system, ((key, passages) for key, passages in rows), labels, questions)
+
+    with ctx.db.read() as conn:
+        return _rankings.get((_tag(conn, dataset_id), system, labels), read)
+
+
+@needs(Permission.READ)
+def check_filters(ctx: Context, dataset_id: int, system: str, also: Filter | None = None) -> FilterCheck:
+    """Every passage, at any rank, against its own request's filter and against `also`."""
+    _check_system(ctx, dataset_id, system)
+    columns = t.item.c.key, t.item.c.metadata, t.response.c.metadata, t.response.c.id
+
+    def check() -> FilterCheck:
+        wanted = {
+            response_id: condition
+            for key, asked, answered, response_id in conn.execute(_answers(dataset_id, system, *columns))
+            if (condition := all_of(filter_of(key, asked | answered), also))
+        }
+        query = _answers(dataset_id, system, t.item.c.key, t.response.c.id, t.response.c.passages)
+        checked, breaches = 0, []
+        for key, response_id, passages in conn.execute(query) if wanted else ():
+            for rank, passage in enumerate(passages if response_id in wanted else (), 1):
+                checked += 1
+                if reason := "; ".join(faults(wanted[response_id], passage.get("metadata", {}))):
+                    breaches.append(Breach(key, system, rank, document_of(passage), reason))
+        return FilterCheck(checked, breaches)
+
+    with ctx.db.read() as conn:
+        return _checks.get((_tag(conn, dataset_id), system, repr(also)), check)
+
+
+@needs(Permission.READ)
+def question(ctx: Context, dataset_id: int, key: str) -> Item:
+    with ctx.db.read() as conn:
+        [item] = load_items(conn, t.item.c.dataset_id == dataset_id, t.item.c.key == key)
+    return item
+
+
+def graded(
+    name: str, retrieved: Iterable[tuple[str, Sequence[Passage]]], labels: Labels, questions: pd.DataFrame
+) -> Ranking:
+    """From each question's id and passages. Labels of questions outside `questions` are passed over."""
+    rows = []
+    for key, given in retrieved:
+        passages = ranked(given)
+        for rank, (document, grade) in enumerate(labels.graded(key, passages), 1):
+            rows.append((key, rank, document, passages[rank - 1].get("score"), grade))
+    known = [(key, x.document, x.grade) for key in questions.index for x in labels.by_question.get(key, ())]
+    kinds = {"question": "str", "document": "str", "grade": "float"}
+    results = pd.DataFrame(rows, columns=["question", "rank", "document", "score", "grade"])
+    results = results.astype(kinds | {"rank": "int", "score": "float"})
+    return Ranking(
+        name, results, pd.DataFrame(known, columns=[*kinds]).astype(kinds), questions, labels.relevant_from
+    )
+
+
+def filter_of(key: str, metadata: dict[str, Any]) -> Filter | None:
+    """Plain words in a field called `filter` are the user's own metadata, not a filter."""
+    value = structure(field_of(metadata, FILTER))
+    try:
+        return as_filter(value) if str(value).lstrip().startswith("{") else None
+    except ReviewkitError as error:
+        raise ReviewkitError(f"Item “{key}” has a filter that cannot be read. {error}") from None
+
+
+def _check_system(ctx: Context, dataset_id: int, system: str) -> None:
+    known = retrievers(ctx, dataset_id)
+    if system not in known:
+        others = f"No system called “{system}” retrieved anything here. These did: {'; '.join(known)}."
+        raise NotFound(others if known else NO_PASSAGES)
+
+
+def _answers(dataset_id: int, system: str, *columns: Any) -> Any:
+    query = select(*columns).join_from(t.item, t.response).order_by(t.item.c.id)
+    return query.where(t.item.c.dataset_id == dataset_id, t.response.c.system == system)
+
+
+def _tag(conn: Connection, dataset_id: int) -> str:
+    return str(fetch(conn, t.dataset, dataset_id).content_tag)
