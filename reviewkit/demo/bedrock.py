@@ -5,7 +5,6 @@ from sqlalchemy import Connection
 from reviewkit.demo.loop import Demo
 from reviewkit.demo.raters import Rater
 from reviewkit.formats.bedrock_jobs.results import Output, Result, Score
-from reviewkit.services import samples
 from reviewkit.services.bedrock.attaching import store_attached
 from reviewkit.services.context import Context
 from reviewkit.services.subjects import load_subjects
@@ -18,7 +17,7 @@ EVALUATOR = Rater(
 
 def extend(conn: Connection, ctx: Context, demo: Demo) -> None:
     results = []
-    for subject in load_subjects(conn, samples.member_ids(conn, demo.sample_id)).values():
+    for subject in load_subjects(conn, demo.answers.index.tolist()).values():
         item_id, system, fault = map(str, demo.answers.loc[subject.id])
         scores = []
         for each in demo.version.criteria_for("single"):

@@ -11,6 +11,7 @@ import uuid
 from contextlib import contextmanager
 
 import boto3
+import botocore.loaders
 import pytest
 
 from reviewkit.domain.bedrock.spec import Spec
@@ -23,6 +24,9 @@ ROLE = f"arn:aws:iam::{ACCOUNT}:role/evaluation"
 TEAM = f"arn:aws:sagemaker:us-east-1:{ACCOUNT}:workteam/private-crowd/experts"
 FLOW = f"arn:aws:sagemaker:us-east-1:{ACCOUNT}:flow-definition/existing"
 EVALUATOR = "amazon.nova-pro-v1:0"
+
+# Each new client would read the service models again, which would take most of a test's time.
+_loader = functools.cache(botocore.loaders.create_loader)
 
 
 @functools.cache
@@ -194,6 +198,7 @@ def fake_aws():
 
 @pytest.fixture(name="bedrock")
 def bedrock_fixture(home, monkeypatch):
+    monkeypatch.setattr("botocore.session.create_loader", _loader)
     with fake_aws() as fake:
         for name, value in (fake.env | {"AWS_MAX_ATTEMPTS": "1"}).items():
             monkeypatch.setenv(name, value)

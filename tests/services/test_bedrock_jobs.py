@@ -219,8 +219,7 @@ def test_workers_ratings_join_the_experts(ctx, bedrock, criterion, method, said,
     assert set(table["rater"]) == {"me", "Bedrock worker w1", "Bedrock worker w2"}
     assert list(table["value"]) == [expected[number(item_id) % 2] for item_id in table["item_id"]]
     assert rounds.list_rounds(ctx, dataset_id)[0].origin == "bedrock"
-    if criterion.mode == "single":
-        assert agreement(ctx, dataset_id, criterion.name).humans.alpha.value == pytest.approx(1)
+    assert agreement(ctx, dataset_id, criterion.name).humans.alpha.value == pytest.approx(1)
 
 
 def test_a_work_team_gets_a_flow_and_rates_two_answers_singly_and_as_a_pair(ctx, bedrock):
@@ -382,7 +381,9 @@ def test_attaching_reports_rows_of_another_dataset(ctx, bedrock):
     import_files(ctx, {"a.jsonl": jsonl(answer_rows(3))}, "fewer")
     import_files(ctx, {"a.csv": "question,answer\nWhy?,Because."}, "unrelated")
 
+    make_dataset(ctx, 7, name="more")
     assert attaching.attach_files(ctx, "fewer", [file]).jobs[0].unmatched == 3
+    assert attaching.attach_files(ctx, "more", [file]).jobs[0].missing == 2
     with pytest.raises(ReviewkitError, match="None of the job’s rows"):
         attaching.attach_files(ctx, "unrelated", [file])
     with pytest.raises(ReviewkitError, match="not a job’s output"):

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import pandas as pd
 from sqlalchemy import Connection, update
@@ -18,7 +17,7 @@ from reviewkit.domain.ratings import Rating
 from reviewkit.formats.bedrock_jobs import manifest
 from reviewkit.formats.bedrock_jobs.results import Output, Score
 from reviewkit.services import ledger
-from reviewkit.services.bedrock.matching import Match, match_foreign
+from reviewkit.services.bedrock.matching import Joined, Match, match_foreign
 from reviewkit.services.bedrock.places import Places
 from reviewkit.services.catalogue import load_catalogue
 from reviewkit.services.context import Context, audit, fetch
@@ -27,13 +26,6 @@ from reviewkit.services.people import ensure_raters
 from reviewkit.services.subjects import ensure_subjects
 
 MISSING_ROW = Rating("failed", reason="missing_row", note="Bedrock’s output has no row for this item.")
-
-
-class Joined(NamedTuple):
-    matches: list[Match]
-    unmatched: int
-    missing: list[str]
-    """The ids of the items that were sent and did not come back."""
 
 
 def store_output(conn: Connection, ctx: Context, job_id: int, output: Output) -> None:
@@ -46,7 +38,7 @@ def store_output(conn: Connection, ctx: Context, job_id: int, output: Output) ->
     fetch(conn, t.dataset, dataset_id, lock=True)
     generated = bool(places.spec and places.spec.knowledge_base)
     if job.manifest is None:
-        joined = Joined(*match_foreign(conn, dataset_id, output.results), [])
+        joined = match_foreign(conn, dataset_id, output.results)
     else:
         joined = _join(conn, dataset_id, job, output, generated)
     answers = load_catalogue(conn, dataset_id).answers
@@ -60,8 +52,8 @@ def store_output(conn: Connection, ctx: Context, job_id: int, output: Output) ->
     if places.row.job_type == "human":
         no_score = _store_reviews(conn, places, joined.matches, responses)
     else:
-        # A job that did not complete never reached its missing rows, so they have not failed.
-        lost = joined.missing if job.ending == "Completed" and not generated else []
+        # A row has failed only if it is known to have been sent, and the job reached its end.
+        lost = joined.missing if job.ending == "Completed" and places.spec and not generated else []
         no_score = _store_scores(conn, places, joined.matches, [(i, job.systems[0]) for i in lost], responses)
     counts = {
         "missing": len(joined.missing),

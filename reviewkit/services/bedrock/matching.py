@@ -23,15 +23,19 @@ class Match(NamedTuple):
     scores: list[Score]
 
 
+class Joined(NamedTuple):
+    matches: list[Match]
+    unmatched: int
+    missing: list[str]
+    """The ids of the items that have no row."""
+
+
 def free_system(stem: str, taken: Collection[str]) -> str:
     return next(name for n in count(1) if (name := stem if n == 1 else f"{stem} ({n})") not in taken)
 
 
-def match_foreign(conn: Connection, dataset_id: int, results: Sequence[Result]) -> tuple[list[Match], int]:
-    """The matches, and how many rows had none.
-
-    An empty dataset takes the job's questions. A source whose answers are mostly new becomes a new system.
-    """
+def match_foreign(conn: Connection, dataset_id: int, results: Sequence[Result]) -> Joined:
+    """An empty dataset takes the job's questions. A source with mostly new answers becomes a new system."""
     stored = t.item.c.dataset_id == dataset_id
     if not (items := list(load_items(conn, stored))):
         items = _as_items(results)
@@ -72,7 +76,8 @@ def match_foreign(conn: Connection, dataset_id: int, results: Sequence[Result]) 
     for (item_id, _), response in added.items():
         answers.setdefault(item_id, Item(item_id)).responses.append(response)
     store_items(conn, dataset_id, list(answers.values()))
-    return matches, unmatched
+    back = {match.item_id for match in matches}
+    return Joined(matches, unmatched, [item.id for item in items if item.id not in back])
 
 
 def _asking(echo: Item, questions: dict[str, list[Item]]) -> list[Item]:

@@ -183,7 +183,11 @@ def check_for_people(conn: Connection, dataset_id: int, spec: Spec, metrics: Seq
     """Workers rate a sample as it was drawn, and never a sealed question in the open."""
     if spec.sample_id is None:
         ids = load_catalogue(conn, dataset_id).of("single", spec.systems).index.tolist()
-        return samples.refuse_sealed_groups(conn, dataset_id, ids)
+        try:
+            samples.refuse_sealed_groups(conn, dataset_id, ids)
+        except ReviewkitError as error:
+            raise ReviewkitError(f"{error} Choosing an open sample (--sample) leaves them out.") from None
+        return
     sample = fetch(conn, t.sample, spec.sample_id)
     for metric in metrics:
         if metric.criterion.mode != sample.mode:
@@ -193,4 +197,3 @@ def check_for_people(conn: Connection, dataset_id: int, spec: Spec, metrics: Seq
             )
     if not sample.sealed:
         samples.refuse_sealed_groups(conn, dataset_id, samples.member_ids(conn, sample.id))
-    return None

@@ -15,6 +15,7 @@ from reviewkit.domain.bedrock.requests import Request
 from reviewkit.domain.bedrock.spec import Spec
 from reviewkit.domain.errors import ReviewkitError
 from reviewkit.domain.permissions import Permission
+from reviewkit.domain.prompts import CHARACTERS_PER_TOKEN
 from reviewkit.formats.bedrock_jobs.datasets import Layout, Upload, uploads
 from reviewkit.formats.bedrock_jobs.definitions import json_file
 from reviewkit.services.bedrock import material
@@ -66,7 +67,8 @@ class Plan:
             )
         rows = sum(len(line) for part in self.parts for line in part.upload.lines)
         wording = sum(len(metric.definition.instructions) for metric in self.metrics if metric.definition)
-        tokens = (rows * metrics + wording * self.prompts) // 4
+        tokens = (rows * metrics + wording * self.prompts) // CHARACTERS_PER_TOKEN
+        tokens = round(tokens, 2 - len(str(tokens)))
         return (
             f"{size}: at least {self.prompts * metrics:,} evaluator calls and roughly {tokens:,} input "
             "tokens, "

@@ -90,7 +90,7 @@ class Submission:
         counts = {
             "Items with no row in the output, which count as missing and never as zero": "missing",
             "Rows that match no item, and were left out": "unmatched",
-            "Scores that came back empty or off the scale, which count as missing too": "no_score",
+            "Scores that were empty or off the scale, which count as missing and never as zero": "no_score",
         }
         totals = {text: sum(getattr(job, name) for job in self.jobs) for text, name in counts.items()}
         messages = dict.fromkeys(job.message for job in self.jobs if job.message)

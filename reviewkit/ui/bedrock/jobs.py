@@ -93,7 +93,7 @@ def _action(submission: Submission) -> str | None:
 
 def _links(dataset: Dataset, submission: Submission) -> None:
     if submission.run_ids:
-        link("results", "Results", dataset=dataset.name)
+        link("results", "Results", dataset=dataset.name, job=submission.name)
     for mode, page in {"single": "agreement", "pair": "pairwise"}.items():
         if names := [metric.criterion.name for metric in submission.metrics if metric.criterion.mode == mode]:
             link(page, page.capitalize(), dataset=dataset.name, criterion=names[0])

@@ -174,7 +174,7 @@ def _preview(
     st.caption(
         f"{count} calls through Converse, of about {estimated_tokens(prompt):,} tokens each, on answers that "
         "experts rated where there are any. "
-        "A job words its last instruction otherwise, so its scores can differ."
+        "In a job Bedrock adds wording of its own, so scores can differ."
     )
     if clicked:
         with attempt(), st.spinner("Asking the model…"):
