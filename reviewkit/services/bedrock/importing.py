@@ -19,7 +19,7 @@ from reviewkit.formats.bedrock_jobs.results import Output, Score
 from reviewkit.services import ledger
 from reviewkit.services.bedrock.matching import Joined, Match, match_foreign
 from reviewkit.services.bedrock.places import Places
-from reviewkit.services.catalogue import load_catalogue
+from reviewkit.services.catalogue import among, load_catalogue
 from reviewkit.services.context import Context, audit, fetch
 from reviewkit.services.imports.items import store_items
 from reviewkit.services.people import ensure_raters
@@ -41,20 +41,15 @@ def store_output(conn: Connection, ctx: Context, job_id: int, output: Output) ->
         joined = match_foreign(conn, dataset_id, output.results)
     else:
         joined = _join(conn, dataset_id, job, output, generated)
-    answers = load_catalogue(conn, dataset_id).answers
-    responses = dict(
-        zip(
-            zip(answers["item_id"].tolist(), answers["system"].tolist(), strict=True),
-            answers.index.tolist(),
-            strict=True,
-        )
-    )
+    catalogue = load_catalogue(conn, dataset_id)
     if places.row.job_type == "human":
-        no_score = _store_reviews(conn, places, joined.matches, responses)
+        no_score = _store_reviews(conn, places, joined.matches, _ids(catalogue.answers, joined))
     else:
         # A row has failed only if it is known to have been sent, and the job reached its end.
         lost = joined.missing if job.ending == "Completed" and places.spec and not generated else []
-        no_score = _store_scores(conn, places, joined.matches, [(i, job.systems[0]) for i in lost], responses)
+        no_score = _store_scores(
+            conn, places, joined.matches, [(i, job.systems[0]) for i in lost], _ids(catalogue.singles, joined)
+        )
     counts = {
         "missing": len(joined.missing),
         "unmatched": joined.unmatched + output.unreadable,
@@ -70,6 +65,14 @@ def store_output(conn: Connection, ctx: Context, job_id: int, output: Output) ->
             }
     conn.execute(update(t.bedrock_job).filter_by(id=job_id).values(**values))
     audit(conn, ctx, "bedrock.import", job.name, **counts)
+
+
+def _ids(table: pd.DataFrame, joined: Joined) -> dict[tuple[str, str], int]:
+    """A catalogue table's ids by item and system, for this job's items alone."""
+    wanted = pd.Series([*(match.item_id for match in joined.matches), *joined.missing], dtype="str")
+    own = table[among(table["item_id"], wanted)]
+    keys = zip(own["item_id"].tolist(), own["system"].tolist(), strict=True)
+    return dict(zip(keys, own.index.tolist(), strict=True))
 
 
 def _join(conn: Connection, dataset_id: int, job: AnyRow, output: Output, generated: bool) -> Joined:
@@ -96,7 +99,7 @@ def _store_scores(
     places: Places,
     matches: Sequence[Match],
     lost: Sequence[tuple[str, str]],
-    responses: dict[tuple[str, str], int],
+    subjects: dict[tuple[str, str], int],
 ) -> int:
     """Returns how many scores were null or off the scale."""
     said: defaultdict[tuple[str, str], dict[str, Score]] = defaultdict(dict)
@@ -105,7 +108,7 @@ def _store_scores(
         own.update({s.metric: s for s in scores if s.result is not None or s.metric not in own})
     if not said:
         return 0
-    ids = ensure_subjects(conn, places.row.dataset_id, ((responses[key], None) for key in (*said, *lost)))
+    ids = [subjects[key] for key in (*said, *lost)]
     places.admit("single", ids)
     rows: defaultdict[int, list[tuple[object, ...]]] = defaultdict(list)
     no_score = 0
