@@ -59,7 +59,7 @@ def contest_finding(contest: Contest, challenger: str) -> str:
     ]
     for name in (contest.baseline, challenger):
         if count := contest.unscored.get(name):
-            sentences.append(f"{count:,} rated items are left out, since {name} learnt from their questions.")
+            sentences.append(f"Since {name} learnt from their questions, {count:,} rated items are left out.")
         if name in contest.remapped:
             sentences.append(
                 f"The levels of {name} were fitted to experts’ ratings, which flatters it on those."

@@ -157,8 +157,9 @@ def corrected_finding(metric: str, scale: Scale, found: CorrectedScores) -> str:
     sentences = [
         f"Had the experts rated {scope}, they would have given about {overall.mean.text(MEAN)} "
         f"on {titled(metric, scale)}{passing}. They rated {overall.mean.n:,}.",
-        *(f"By itself, {judge} says {mean:{MEAN}}." for judge, mean in found.judges_alone.items()),
     ]
+    if alone := [f"{judge} says {mean:{MEAN}}" for judge, mean in found.judges_alone.items()]:
+        sentences.append(f"Uncorrected, {_listed(alone)}.")
     if overall.ratings_saved:
         sentences.append(
             f"Without a judge, this precision would have taken about {overall.ratings_saved:,} more rated "

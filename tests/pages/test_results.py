@@ -79,7 +79,7 @@ def test_a_revision_is_saved_run_and_compared(ctx, fake, open_page):
     press(app, "Save as the next version")
     press(app, "Run it on the sample")
     finish(ctx, runs.get(ctx, runs.run_ids(ctx)[0]))
-    assert "20 rated items are left out, since Scripted v2 learnt" in findings(app.run())
+    assert "Scripted v2 learnt from their questions, 20 rated items" in findings(app.run())
 
 
 def test_ticked_items_become_examples(ctx, fake, open_page):

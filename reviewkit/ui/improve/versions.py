@@ -18,7 +18,7 @@ from reviewkit.services.improve import disagreements, versions
 from reviewkit.services.judges import JudgeVersion
 from reviewkit.ui import widgets
 from reviewkit.ui.cases import show_cases
-from reviewkit.ui.judges.progress import launcher
+from reviewkit.ui.judges.progress import follow, start_button
 from reviewkit.ui.pickers import next_step
 
 
@@ -29,20 +29,17 @@ def show_new_version(label: str) -> NoReturn:
 
 
 def compare_view(ctx: Context, selection: Selection, judge: JudgeVersion) -> None:
-    with st.spinner("Comparing the judges…"):
-        contest = versions.compare(ctx, selection, judge)
+    scored = disagreements.scored_judges(ctx, selection)
     others = {
         version.label: version
         for version in judges.list_versions(ctx)
-        if version.label in contest.challengers
-        or (disagreements.has_prompt(version) and version.id != judge.id)
+        if version.id != judge.id and (version.label in scored or disagreements.has_prompt(version))
     }
     if not others:
         next_step(
             "There is no other judge or version to compare it with.", "judges", "Write a judge", view="Write"
         )
     challenger = widgets.choose("Compare it with", others, "challenger", width=360)
-    scored = challenger.label in contest.challengers
     plan = Plan(
         dataset_id=selection.dataset_id,
         judge_version_id=challenger.id,
@@ -50,12 +47,19 @@ def compare_view(ctx: Context, selection: Selection, judge: JudgeVersion) -> Non
         sample_id=selection.sample_ids[0],
         criteria=(selection.measure.criterion.name,),
     )
-    run = runs.latest(ctx, plan)
-    if not scored or (run and run.status in ("running", "paused")):
-        st.text(f"{challenger.label} has yet to score the experts’ sample.")
-        launcher(ctx, plan, "Run it on the sample", "improve")
-    else:
+    # Asked before the scores are read, or a run that ended in between would be offered again.
+    if (run := runs.latest(ctx, plan)) and run.status in ("running", "paused"):
+        follow(run)
+        return
+    with st.spinner("Comparing the judges…"):
+        contest = versions.compare(ctx, selection, judge)
+    if challenger.label in contest.challengers:
         _contest(ctx, selection, contest, challenger.label)
+    elif challenger.spec:
+        st.text(f"{challenger.label} has yet to score the experts’ sample.")
+        start_button(ctx, plan, "Run it on the sample", "improve")
+    else:
+        st.info("That judge’s scores lie between the levels. Remap it first, to turn them into levels.")
 
 
 def remap_view(ctx: Context, selection: Selection, judge: JudgeVersion) -> None:
