@@ -1,6 +1,5 @@
 """Turns a criterion and an item into a judge's prompt. The judge reads what an expert would, and no more."""
 
-import json
 import re
 import zlib
 from dataclasses import dataclass, replace
@@ -11,6 +10,7 @@ from reviewkit.domain.items import Item, Response, blinded, cited_text
 from reviewkit.domain.judge import VARIABLE, JudgeSpec
 from reviewkit.domain.rubric import Criterion
 from reviewkit.domain.scale import Scale
+from reviewkit.domain.trajectory import step_text
 from reviewkit.domain.verdicts import Choices
 
 CHARACTERS_PER_TOKEN = 4
@@ -18,7 +18,7 @@ CHARACTERS_PER_TOKEN = 4
 # Only what could pass for one of our own tags is escaped, so code and markup reach the judge as typed.
 _OWN_TAG = re.compile(
     r"<(?=[\s/]*+(?:earlier_turns|turn|question|passages?(?:_[ab])?|tool_calls(?:_[ab])?|answer(?:_[ab])?"
-    r"|reference_answer|reference_passage|example|expert_level|expert_note)\b)",
+    r"|tool_call(?:_to_rate)?|reference_answer|reference_passage|example|expert_level|expert_note)\b)",
     re.IGNORECASE,
 )
 # A variable takes the blank line after it along, so an empty one leaves no gap.
@@ -73,7 +73,10 @@ def missing_evidence(criterion: Criterion, item: Item) -> str:
     """Why a judge would have to guess, such as `no_passages`; "" if it would not."""
     present = {
         "question": item.prompt is not None,
-        "answer": all(response.text is not None for response in item.responses),
+        "answer": all(
+            response.tool_calls if criterion.mode == "tool_call" else response.text is not None
+            for response in item.responses
+        ),
         "passages": all(response.passages for response in item.responses),
         "citations": all(_cites(response) for response in item.responses),
         "reference": bool(item.references or item.reference_contexts),
@@ -127,12 +130,13 @@ def _material(criterion: Criterion, item: Item) -> dict[str, str]:
 def _answer(criterion: Criterion, response: Response, side: str = "") -> str:
     if "answer" not in criterion.evidence:
         return ""
-    calls = "\n".join(
-        f"{call['name']} {json.dumps(call['arguments'], ensure_ascii=False)} → {call.get('result', '')}"
-        for call in response.tool_calls
-    )
-    text = cited_text(response) if "citations" in criterion.evidence else response.text or ""
-    return _lines(calls and _section(f"tool_calls{side}", calls), _section(f"answer{side}", text))
+    steps = [f"{number}. {step_text(call)}" for number, call in enumerate(response.tool_calls, 1)]
+    if criterion.mode == "tool_call" and steps:
+        last = _section("tool_call_to_rate", steps.pop())
+    else:
+        text = cited_text(response) if "citations" in criterion.evidence else response.text or ""
+        last = _section(f"answer{side}", text)
+    return _lines(_group(f"tool_calls{side}", [_section("tool_call", step) for step in steps]), last)
 
 
 def _passages(criterion: Criterion, response: Response, side: str = "") -> str:

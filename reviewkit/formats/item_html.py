@@ -5,10 +5,9 @@ from collections.abc import Collection
 from difflib import SequenceMatcher
 from html import escape
 
-import orjson
-
-from reviewkit.domain.items import Item, Passage, Response, ToolCall, cited_text
+from reviewkit.domain.items import Item, Passage, Response, ToolCall, Turn, cited_text
 from reviewkit.domain.rubric import EVIDENCE, Evidence
+from reviewkit.domain.trajectory import TOOL_ROLE, step_lines
 from reviewkit.formats import markdown
 
 _SIDES = ("Left answer", "Right answer")
@@ -45,8 +44,13 @@ def _plain(text: str) -> str:
     return f'<p class="plain">{escape(text)}</p>'
 
 
+def _turn(turn: Turn) -> str:
+    kind = "plain called" if turn["role"] == TOOL_ROLE else "plain"
+    return f'<p class="{kind}"><b>{escape(turn["role"].capitalize())}:</b> {escape(turn["text"])}</p>'
+
+
 def _question(item: Item) -> str:
-    turns = "".join(_plain(f"{turn['role'].capitalize()}: {turn['text']}") for turn in item.history)
+    turns = "".join(map(_turn, item.history))
     question = (
         '<p class="absent">The text of this item was not imported.</p>'
         if item.prompt is None
@@ -76,15 +80,7 @@ def _steps(response: Response, evidence: Collection[Evidence], part: str | None 
 
 
 def _step(number: int, call: ToolCall) -> str:
-    given = call["arguments"]
-    arguments = given.items() if isinstance(given, dict) else [("With", given)] if given else []
-    lines = [("Why", call.get("rationale")), *arguments, ("Result", call.get("result"))]
-    rows = "".join(
-        f"<dt>{escape(name)}</dt><dd>"
-        f"{escape(value if isinstance(value, str) else orjson.dumps(value).decode())}</dd>"
-        for name, value in lines
-        if value is not None
-    )
+    rows = "".join(f"<dt>{escape(name)}</dt><dd>{escape(value)}</dd>" for name, value in step_lines(call))
     return f'<div class="step"><p><b>{number}. {escape(call["name"])}</b></p><dl>{rows}</dl></div>'
 
 

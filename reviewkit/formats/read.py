@@ -22,6 +22,7 @@ from reviewkit.formats.scores import score_ratings
 from reviewkit.formats.shelf import Shelf
 from reviewkit.formats.tables import Table
 from reviewkit.formats.tools import adapt
+from reviewkit.formats.traces import Traces
 from reviewkit.formats.verdicts import score_verdicts
 
 _DEFAULTS = ReadOptions()
@@ -44,10 +45,15 @@ def read(files: Sequence[File], options: ReadOptions = _DEFAULTS) -> Batch:
     """Read the files as one batch. Their faults are returned in `problems`, never raised."""
     findings = Findings()
     shelf = Shelf(findings)
+    traces = Traces(shelf)
     sources, parts = [], []
     for file in files:
         try:
-            table = adapt(load(file, options, partial(recognised, options=options)))
+            table = load(file, options, partial(recognised, options=options))
+            if trace := traces.take(table):
+                sources.append(trace)
+                continue
+            table = adapt(table)
         except BadFile as error:
             findings.add(*error.problems)
             continue
@@ -56,6 +62,7 @@ def read(files: Sequence[File], options: ReadOptions = _DEFAULTS) -> Batch:
         table = with_keys(table, roles)
         parts.append(rating_rows(table, roles, read_items(table, roles, shelf), options, findings))
         sources.append(_source(table, roles))
+    traces.shelve()
     items = shelf.finish()
     rows, guessed = tidy(pd.concat(parts or [no_rows()], ignore_index=True), options, findings)
     ratings, scales = score_ratings(with_subjects(rows[~rows["pair"]], items, findings), options, findings)
