@@ -1,13 +1,12 @@
 """The options that `reviewkit bedrock plan` and `submit` share."""
 
-import inspect
-from collections.abc import Callable, Sequence
-from functools import wraps
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from reviewkit.cli.options import shared_options
 from reviewkit.cli.workspace import DatasetName, context
 
 if TYPE_CHECKING:
@@ -126,15 +125,4 @@ def metric_choices(names: Sequence[str]) -> "list[str | Definition]":
     return choices
 
 
-def with_plan(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options above in place of its first parameter, which receives their plan."""
-    shared = inspect.signature(_plan).parameters
-    _, *own = (p.replace(kind=p.KEYWORD_ONLY) for p in inspect.signature(command).parameters.values())
-
-    @wraps(command)
-    def run(**arguments: Any) -> None:
-        command(_plan(**{name: arguments.pop(name) for name in shared}), **arguments)
-
-    run.__signature__ = inspect.Signature([*shared.values(), *own])  # type: ignore[attr-defined]
-    run.__annotations__ = {p.name: p.annotation for p in (*shared.values(), *own)}
-    return run
+with_plan = shared_options(_plan, "planned")

@@ -5,13 +5,13 @@ def command(files: Files, options: "ReadOptions", as_json: AsJson = False) -> No
     batch = read_files(files, options).check()
 """
 
-import inspect
-from collections.abc import Callable, Iterable
-from functools import wraps
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from reviewkit.cli.options import shared_options
 
 if TYPE_CHECKING:
     from reviewkit.formats.batch import Batch, ReadOptions
@@ -84,20 +84,7 @@ def _by_name(settings: list[str] | None) -> dict[str, str]:
     return {name.strip(): value for name, _, value in (text.rpartition("=") for text in settings or ())}
 
 
-def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options above in place of its `options` parameter, which receives them."""
-    shared = inspect.signature(_read_options).parameters
-    own = [p for p in inspect.signature(command).parameters.values() if p.name != "options"]
-
-    @wraps(command)
-    def run(**arguments: Any) -> None:
-        options = _read_options(**{name: arguments.pop(name) for name in shared})
-        command(**arguments, options=options)
-
-    parameters = [*own, *shared.values()]
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {p.name: p.annotation for p in parameters}
-    return run
+with_read_options = shared_options(_read_options, "options")
 
 
 def read_files(paths: Iterable[Path], options: "ReadOptions") -> "Batch":

@@ -21,6 +21,7 @@ from sqlalchemy import (
 if TYPE_CHECKING:
     import pandas as pd
 
+BATCH = 10_000
 T = TypeVar("T")
 AnyRow = Row[*tuple[Any, ...]]
 AnySelect = Select[*tuple[Any, ...]]
@@ -71,6 +72,6 @@ def read_columns(conn: Connection, query: AnySelect) -> "pd.DataFrame":
     return pa.table(values, names=columns.keys()).to_pandas()
 
 
-def batches(values: Sequence[T], size: int = 10_000) -> Iterator[Sequence[T]]:
+def batches(values: Sequence[T], size: int = BATCH) -> Iterator[Sequence[T]]:
     """Pieces short enough for an SQL `IN`."""
     return (values[start : start + size] for start in range(0, len(values), size))

@@ -28,14 +28,14 @@ def json_table(name: str, text: str) -> Table:
         try:
             records = [orjson.loads(lines[row - 1]) for row in rows]
         except orjson.JSONDecodeError:
-            records = [_loads(name, lines[row - 1], row) for row in rows]
+            records = [parse_json(name, lines[row - 1], row) for row in rows]
         return from_records(name, "jsonl", records, rows)
-    records = _records_in(_loads(name, text))
+    records = _records_in(parse_json(name, text))
     kind = "jsonl" if name.lower().endswith(".jsonl") else "json"
     return from_records(name, kind, records, range(1, len(records) + 1))
 
 
-def _loads(name: str, text: str, row: int | None = None) -> Any:
+def parse_json(name: str, text: str, row: int | None = None) -> Any:
     with suppress(orjson.JSONDecodeError):
         return orjson.loads(text)
     try:  # Python writes NaN, which JSON lacks, for a missing score

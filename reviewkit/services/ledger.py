@@ -8,7 +8,7 @@ import pandas as pd
 from sqlalchemy import Connection, select
 
 from reviewkit.db import tables as t
-from reviewkit.db.bulk import AnySelect, insert_frame, read_frame
+from reviewkit.db.bulk import BATCH, AnySelect, insert_frame, read_frame
 from reviewkit.db.tables.base import now
 from reviewkit.domain.ratings import ONE_ORDER, Rating, combine_orders
 
@@ -74,6 +74,11 @@ def _combined(orders: dict[str, Rating]) -> Rating:
 
 def _append(conn: Connection, ratings: pd.DataFrame, source: str, stored: AnySelect) -> int:
     key = [source, "subject_id", "criterion_id"]
+    if len(subjects := ratings["subject_id"].unique().tolist()) <= BATCH:  # a small part of a large run
+        stored = stored.where(
+            t.rating.c.subject_id.in_(subjects),
+            t.rating.c.criterion_id.in_(ratings["criterion_id"].unique().tolist()),
+        )
     current = read_frame(
         conn, stored.with_only_columns(*t.rating.c["revision", *key, *SAID]).order_by(t.rating.c.id)
     )

@@ -78,17 +78,17 @@ def draw(ctx: Context, dataset_id: int, design: Design, name: str = "") -> Sampl
 
 def draw_sample(conn: Connection, ctx: Context, dataset_id: int, design: Design, name: str = "") -> Sample:
     """A sample that people may rate: it shares no group with the other side of the seal."""
-    catalogue, population = _population(conn, dataset_id, design)
+    catalogue, population = population_of(conn, dataset_id, design)
     population = population[
         ~among(population["group"], groups_in_use(conn, dataset_id, sealed=not design.sealed))
     ]
     if population.empty:
         other = "samples that people rate" if design.sealed else "sealed samples"
         raise ReviewkitError(f"Every question already belongs to {other}. Import more answers first.")
-    strata = _strata(conn, catalogue, design).reindex(population.index).astype(object).fillna(NO_SCORE)
+    strata = strata_of(conn, catalogue, design).reindex(population.index).astype(object).fillna(NO_SCORE)
     members = sampling.draw(strata, design.size or len(strata), design.seed, equal=design.equal_strata)
     name = name.strip() or free_name(conn, dataset_id, "Sealed sample" if design.sealed else "Sample")
-    sample = _store(conn, dataset_id, name, design, members, population.index)
+    sample = store_sample(conn, dataset_id, name, design, members, population.index)
     audit(conn, ctx, "sample.draw", sample.name, size=sample.size, design=design.model_dump(mode="json"))
     return sample
 
@@ -96,14 +96,14 @@ def draw_sample(conn: Connection, ctx: Context, dataset_id: int, design: Design,
 def whole_dataset(conn: Connection, dataset_id: int, mode: Mode, systems: Sequence[str] = ()) -> Sample:
     """Everything, sealed groups included, for a judge: its scores use nothing up."""
     design = Design(mode=mode, systems=tuple(sorted(systems)))
-    _, population = _population(conn, dataset_id, design)
+    _, population = population_of(conn, dataset_id, design)
     columns = t.sample.c
     same = columns.design == design.model_dump(mode="json"), columns.population == len(population)
     if earlier := load_samples(conn, columns.dataset_id == dataset_id, *same):
         return earlier[0]
     members = pd.DataFrame({"stratum": "", "inclusion_probability": 1.0}, index=population.index)
     name = free_name(conn, dataset_id, f"All {MODES[mode]}")
-    return _store(conn, dataset_id, name, design, members, population.index)
+    return store_sample(conn, dataset_id, name, design, members, population.index)
 
 
 def load_samples(conn: Connection, *conditions: ColumnElement[bool]) -> list[Sample]:
@@ -149,7 +149,7 @@ def free_name(conn: Connection, dataset_id: int, stem: str) -> str:
     return next(name for n in count(1) if (name := stem if n == 1 else f"{stem} {n}") not in taken)
 
 
-def _population(conn: Connection, dataset_id: int, design: Design) -> tuple[Catalogue, pd.DataFrame]:
+def population_of(conn: Connection, dataset_id: int, design: Design) -> tuple[Catalogue, pd.DataFrame]:
     fetch(conn, t.dataset, dataset_id, lock=True)
     catalogue = load_catalogue(conn, dataset_id)
     known = catalogue.systems
@@ -167,7 +167,7 @@ def _population(conn: Connection, dataset_id: int, design: Design) -> tuple[Cata
     return catalogue, population
 
 
-def _strata(conn: Connection, catalogue: Catalogue, design: Design) -> "pd.Series[str]":
+def strata_of(conn: Connection, catalogue: Catalogue, design: Design) -> "pd.Series[str]":
     by = design.stratify_by
     if not isinstance(by, JudgeScore):
         return catalogue.field(by) if by else pd.Series("", index=catalogue.subjects.index)
@@ -188,7 +188,7 @@ def _strata(conn: Connection, catalogue: Catalogue, design: Design) -> "pd.Serie
     return scores.map("{:g}".format)
 
 
-def _store(
+def store_sample(
     conn: Connection,
     dataset_id: int,
     name: str,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from reviewkit.db.database import Unavailable
 from reviewkit.domain.errors import ReviewkitError
-from reviewkit.services import calls
+from reviewkit.services import bedrock, calls
 from reviewkit.services.context import Context
 from reviewkit.worker.callers import Callers
 from reviewkit.worker.job import Job, Result
@@ -29,7 +29,7 @@ class Chore(NamedTuple):
     task: Callable[[Context], object]
 
 
-CHORES: tuple[Chore, ...] = ()
+CHORES = (Chore(5, bedrock.advance),)
 """What the server's worker does every so many seconds, beside its runs."""
 
 

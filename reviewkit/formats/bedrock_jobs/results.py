@@ -11,7 +11,7 @@ from reviewkit.formats import bedrock_inputs
 from reviewkit.formats.batch import File
 from reviewkit.formats.containers import decode
 from reviewkit.formats.findings import refusal
-from reviewkit.formats.records import Record, _loads
+from reviewkit.formats.records import Record, parse_json
 
 _METHODS = {method[0].lower() + method[1:]: method for method in METHODS}
 
@@ -49,7 +49,7 @@ def read_output(files: Sequence[File]) -> Output:
         for row, line in enumerate(decode(file).split("\n") if file.data else (), 1):
             if not line.strip():
                 continue
-            record = _loads(file.name, line, row)
+            record = parse_json(file.name, line, row)
             try:
                 output.results += _results(record, output)
             except (LookupError, TypeError, AttributeError, ValueError):

@@ -23,14 +23,14 @@ from reviewkit.services.rounds import Plan, Round, add_round, assign, load_round
 from reviewkit.services.samples import (
     NO_SCORE,
     Sample,
-    _population,
-    _store,
-    _strata,
     add_members,
     free_name,
     groups_in_use,
     load_samples,
     member_ids,
+    population_of,
+    store_sample,
+    strata_of,
 )
 from reviewkit.stats import sampling
 
@@ -98,7 +98,7 @@ def draw_fresh(
     The seed is nobody's choice, so nobody can try seeds until the items suit the judge.
     """
     design = design.changed(sealed=True, seed=secrets.randbits(32))
-    _, population = _population(conn, dataset_id, design)
+    _, population = population_of(conn, dataset_id, design)
     free = population.index[~among(population["group"], _taken(conn, dataset_id))]
     if (free > after).sum() >= MIN_GROUPS:
         free = free[free > after]
@@ -108,7 +108,7 @@ def draw_fresh(
             f"and {len(free):,} are left. Ask for enough, or import more answers."
         )
     members = sampling.draw(pd.Series("", index=free), design.size or 0, design.seed)
-    sample = _store(conn, dataset_id, free_name(conn, dataset_id, stem), design, members, free)
+    sample = store_sample(conn, dataset_id, free_name(conn, dataset_id, stem), design, members, free)
     audit(conn, ctx, "sample.draw", sample.name, size=sample.size, design=design.model_dump(mode="json"))
     return sample
 
@@ -171,7 +171,7 @@ def _grow(conn: Connection, sample: AnyRow, more: int) -> list[int]:
             f"from its population, so what is left may not stand for it. {_AFRESH}"
         )
     design = Design.model_validate(sample.design)
-    strata = _strata(conn, load_catalogue(conn, sample.dataset_id), design).astype(object)
+    strata = strata_of(conn, load_catalogue(conn, sample.dataset_id), design).astype(object)
     old, free = (strata.reindex(index).fillna(NO_SCORE).astype(str) for index in (members.index, left))
     have = members["stratum"].value_counts().sort_index()
     if (old != members["stratum"]).any() or not free.isin(have.index).all():
