@@ -122,7 +122,7 @@ def _show(scored: "Scored", baseline: "Scored | None", extras: _Extras, as_json:
     changes = compare(scored, baseline) if baseline else None
     if baseline and changes:
         report["baseline"] = {"system": old_name, **baseline.counts, **changes}
-        findings.append(words.comparison_finding(scored, baseline, changes))
+        findings.append(words.comparison_finding(baseline, changes))
     if extras.cutoff is not None:
         tuning = tune(scored, _cutoff(extras.cutoff), baseline)
         report["cutoff"] = vars(tuning.cut) | {

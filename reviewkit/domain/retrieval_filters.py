@@ -15,7 +15,6 @@ FILTER = "filter"
 @dataclass(frozen=True)
 class Breach:
     question: str
-    system: str
     rank: int
     document: str
     reason: str

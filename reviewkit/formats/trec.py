@@ -46,7 +46,8 @@ def read_run(file: File, k: int, encoding: str | None = None) -> pd.DataFrame:
     check_k(k)
     table = _table(file.name, _text(file, encoding), _RUN, "score")
     asked = table["question"].combine_chunks().dictionary_encode().indices
-    keys = pa.table({"asked": asked, "score": table["score"], "document": table["document"]})
+    scores = table["score"].cast("float32", safe=False)  # the precision at which trec_eval sees a tie
+    keys = pa.table({"asked": asked, "score": scores, "document": table["document"]})
     order = pc.sort_indices(
         keys, [("asked", "ascending"), ("score", "descending"), ("document", "descending")]
     )

@@ -1,9 +1,11 @@
 """Retrieval figures as sentences and tables, for the page and the command alike."""
 
+import math
 from collections.abc import Sequence
 
 import pandas as pd
 
+from reviewkit.domain.figures import Figure
 from reviewkit.domain.retrieval import METRICS, RECALL_KEPT, Change, Scored, Tuning
 from reviewkit.domain.retrieval_filters import FilterCheck
 from reviewkit.domain.retrieval_trials import Limits, Trial
@@ -50,16 +52,16 @@ def notes(scored: Scored) -> list[str]:
     return found
 
 
-def comparison_finding(scored: Scored, baseline: Scored, changes: dict[str, Change]) -> str:
-    def verdict(metric: str) -> str:
-        gain = changes[metric].gain
+def comparison_finding(baseline: Scored, changes: dict[str, Change]) -> str:
+    def verdict(gain: Figure) -> str:
         if gain.low is None or gain.high is None or gain.low <= 0 <= gain.high:
-            return f"{METRICS[metric]} shows no clear difference, at {gain.text('.3f')}"
-        return f"{METRICS[metric]} is {'higher' if gain.low > 0 else 'lower'}, by {gain.text('.3f')}"
+            return f"shows no clear difference: {gain.text()}"
+        return f"is {'higher' if gain.low > 0 else 'lower'}: {gain.text()}"
 
     name, silent = baseline.ranking.name, baseline.counts["without_results"]
     warning = f" {name} has no results for {silent:,} of them, which score zero." if silent else ""
-    return f"Against {name}, on the same questions: {verdict('recall')}. {verdict('ndcg')}.{warning}"
+    recall, ndcg = (verdict(changes[metric].gain) for metric in ("recall", "ndcg"))
+    return f"Against {name}, on the same questions, recall {recall}. nDCG {ndcg}.{warning}"
 
 
 def metrics_table(scored: Scored, changes: dict[str, Change] | None = None) -> pd.DataFrame:
@@ -74,13 +76,13 @@ def metrics_table(scored: Scored, changes: dict[str, Change] | None = None) -> p
     return pd.DataFrame(rows)
 
 
-def questions_table(scored: Scored, baseline: Scored | None = None) -> pd.DataFrame:
-    """The worst first, or with a baseline the greatest loss."""
+def questions_table(scored: Scored, baseline: Scored | None = None, metric: str = "ndcg") -> pd.DataFrame:
+    """The worst first, or with a baseline the greatest loss in this metric."""
     names = {"prompt": "Question", "relevant": "Relevant", "found": "Found", "first_hit": "First at rank"}
     names |= {"unjudged": "Unjudged", **METRICS}
     table = scored.questions.filter(list(names)).rename(columns=names).astype({"First at rank": "Int64"})
     if baseline:
-        table["Change in nDCG"] = scored.questions["ndcg"] - baseline.questions["ndcg"]
+        table[f"{METRICS[metric]} change"] = scored.questions[metric] - baseline.questions[metric]
     return table.sort_values(table.columns[-1], kind="stable").rename_axis("Id").reset_index()
 
 
@@ -148,10 +150,12 @@ def grid_finding(trials: Sequence[Trial], limits: Limits) -> str:
     best = limits.cheapest(trials)
     if best is None:
         return f"No setting reaches {wanted}."
+    sure = (best.recall.low or 0) >= limits.min_recall and (best.p95.high or math.inf) <= limits.max_p95
+    doubt = "" if sure else " With this few questions or calls, its true figures could still miss a limit."
     return (
         f"The cheapest setting that reaches {wanted} is “{best.search.label}”: recall "
         f"{best.recall.text('.0%')}, p95 {best.p95.value:,.0f} ms, and about ${limits.cost(best):,.2f} for "
-        "1,000 questions."
+        f"1,000 questions.{doubt}"
     )
 
 

@@ -31,10 +31,10 @@ def tune(scored: Scored, cutoff: float | None = None, baseline: Scored | None = 
     return replace(tuning, old=old, equivalent=_highest(curve, old.cut.recall.value or 0)) if old else tuning
 
 
-def lost_questions(scored: Scored, cutoff: float) -> "pd.Index[str]":
-    """Those that the cut-off costs a relevant document."""
+def lost_questions(scored: Scored, cutoff: float) -> "pd.Series[int]":
+    """How many relevant documents the cut-off costs each question that loses any."""
     results = _by_score(scored)
-    return pd.Index(results.loc[results["hit"] & (results["score"] < cutoff), "question"].unique())
+    return results.loc[results["hit"] & (results["score"] < cutoff), "question"].value_counts()
 
 
 def _by_score(scored: Scored) -> pd.DataFrame:

@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 from reviewkit.domain.templates import STARTER
@@ -33,7 +35,7 @@ def test_rated_passages_reach_an_agreement_figure_and_score_the_retriever(ctx, h
         for done in range(12):
             expect(page.locator("#count")).to_have_text(f"{done} of 12 done")
             level = "Relevant" if "Nugget" in page.locator(".passage").inner_text() else "Irrelevant"
-            page.get_by_role("button", name=level, exact=True).click()
+            page.locator("fieldset").get_by_text(level, exact=True).click()
         expect(page.locator("#saved")).to_have_text("✓ Saved")
 
         page.goto(f"{server.url}/agreement")
@@ -58,3 +60,9 @@ def test_trec_files_are_scored_on_the_page_and_a_bar_leads_to_its_questions(serv
     page.locator("path[aria-label*='Not found']").click()
     expect(page.get_by_text("First relevant result: not found (1)")).to_be_visible()
     expect(page.get_by_text("303", exact=True).last).to_be_visible()
+
+    page.get_by_text("Cut-off", exact=True).last.click()
+    expect(page.locator(".finding").last).to_contain_text("A cut-off of")
+    harness.settle(page)
+    page.locator("path[aria-label*='cut-off: ']").first.click(force=True)
+    expect(page).to_have_url(re.compile("cutoff="))

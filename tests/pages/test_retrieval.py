@@ -30,7 +30,10 @@ def test_the_demo_opens_with_findings_and_the_url_holds_the_choices(ctx, open_pa
 def test_calls_are_counted_before_any_is_made(ctx, open_page, base):
     make_questions(ctx, 12)
     app = open_page("retrieval", view="Fill from Bedrock")
-    labelled(app.text_input, "Knowledge base id").set_value(ID).run()
+    labelled(app.text_input, "Knowledge base id").set_value(ID)
+    labelled(app.text_input, "Filter").set_value("{tenant").run()
+    assert "not valid JSON" in app.error[0].value and not app.button
+    labelled(app.text_input, "Filter").set_value("").run()
     assert "12 calls" in app.info[0].value and not base.calls
     labelled(app.button, "Fill the dataset").click().run()
     assert "finds 100% of the relevant documents" in finding(open_page("retrieval"))

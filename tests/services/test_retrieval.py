@@ -119,5 +119,4 @@ def test_every_result_is_checked_against_its_own_filter(ctx):
     check = rankings.check_filters(ctx, dataset_id, "one", {"lessThan": {"key": "v", "value": 2}})
     assert (check.checked, len(check.breaches)) == (6, 4)
     add(ctx, {"id": "q4", "passages": passages, "filter": '{"tenant": '})
-    with pytest.raises(ReviewkitError, match="Item “q4” has a filter that cannot be read"):
-        rankings.check_filters(ctx, dataset_id, "one")
+    assert "cannot be read" in rankings.check_filters(ctx, dataset_id, "one").breaches[-1].reason

@@ -12,6 +12,7 @@ from reviewkit.db import tables as t
 from reviewkit.domain.errors import Conflict, ReviewkitError
 from reviewkit.domain.items import DEFAULT_SYSTEM, Item, Response
 from reviewkit.domain.permissions import Permission
+from reviewkit.domain.prompts import estimated_tokens
 from reviewkit.domain.retrieval_filters import FILTER, Filter, all_of
 from reviewkit.domain.retrieval_trials import Search
 from reviewkit.formats.bedrock_inputs import rag_response
@@ -25,6 +26,7 @@ from reviewkit.services.retrieval.rankings import filter_of
 SETTINGS = "knowledge_base"
 """The field of an answer's metadata that says how it was retrieved."""
 FAILURES_IN_A_ROW = 10
+_PASSAGE_TOKENS = 300  # Bedrock's default chunk
 
 Progress = Callable[[int, int], object]
 
@@ -35,6 +37,7 @@ class Question:
     text: str
     group: str
     filter: Filter | None
+    follows_up: bool
 
 
 @dataclass(frozen=True)
@@ -50,9 +53,14 @@ class Plan:
 
     def __str__(self) -> str:
         kinds = "one Retrieve and one RetrieveAndGenerate" if self.search.generator else "one Retrieve"
+        follow_ups = sum(each.follows_up for each in self.questions)
+        tokens = sum(estimated_tokens(q.text) + self.search.results * _PASSAGE_TOKENS for q in self.questions)
         sentences = [
             f"This makes {count(self.calls, 'call')} to AWS: {kinds} for each of "
             f"{count(len(self.questions), 'question')}, stored as the system “{self.search.system_name}”.",
+            self.search.generator
+            and f"The model reads about {tokens:,} tokens, at {_PASSAGE_TOKENS} a passage.",
+            follow_ups and f"Asked without their earlier turns: {follow_ups:,}.",
             self.done and f"Already stored: {self.done:,}.",
             self.too_long and f"Left out as too long for Bedrock: {self.too_long:,}.",
         ]
@@ -141,10 +149,12 @@ def fill(ctx: Context, dataset_id: int, search: Search, progress: Progress = lam
 
 def load_questions(conn: Connection, dataset_id: int, search: Search) -> list[Question]:
     """Each with its own filter as well as the search's."""
-    query = select(*t.item.c["key", "prompt", "group_key", "metadata"]).filter_by(dataset_id=dataset_id)
+    query = select(*t.item.c["key", "prompt", "group_key", "metadata", "earlier_turns"]).filter_by(
+        dataset_id=dataset_id
+    )
     questions = [
-        Question(key, prompt, group, all_of(filter_of(key, metadata), search.filter))
-        for key, prompt, group, metadata in conn.execute(query.order_by(t.item.c.id))
+        Question(key, prompt, group, all_of(filter_of(key, metadata), search.filter), turns > 0)
+        for key, prompt, group, metadata, turns in conn.execute(query.order_by(t.item.c.id))
         if prompt
     ]
     if not questions:

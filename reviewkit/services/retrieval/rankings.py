@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import orjson
 import pandas as pd
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Text, select, type_coerce
 
 from reviewkit.db import tables as t
-from reviewkit.db.bulk import read_frame
+from reviewkit.db.bulk import AnySelect, read_frame
 from reviewkit.domain.errors import NotFound, ReviewkitError
 from reviewkit.domain.items import Item, Passage
 from reviewkit.domain.permissions import Permission
@@ -53,21 +54,23 @@ def ranking(ctx: Context, dataset_id: int, system: str, labels: Labels) -> Ranki
 def check_filters(ctx: Context, dataset_id: int, system: str, also: Filter | None = None) -> FilterCheck:
     """Every passage, at any rank, against its own request's filter and against `also`."""
     _check_system(ctx, dataset_id, system)
-    columns = t.item.c.key, t.item.c.metadata, t.response.c.metadata, t.response.c.id
+    # Most of the cost is in decoding the passages, which an answer without a filter is spared.
+    columns = t.item.c.key, t.item.c.metadata, t.response.c.metadata, type_coerce(t.response.c.passages, Text)
 
     def check() -> FilterCheck:
-        wanted = {
-            response_id: condition
-            for key, asked, answered, response_id in conn.execute(_answers(dataset_id, system, *columns))
-            if (condition := all_of(filter_of(key, asked | answered), also))
-        }
-        query = _answers(dataset_id, system, t.item.c.key, t.response.c.id, t.response.c.passages)
         checked, breaches = 0, []
-        for key, response_id, passages in conn.execute(query) if wanted else ():
-            for rank, passage in enumerate(passages if response_id in wanted else (), 1):
+        for key, asked, answered, passages in conn.execute(_answers(dataset_id, system, *columns)):
+            try:
+                condition, unreadable = all_of(filter_of(key, asked | answered), also), ""
+            except ReviewkitError as error:
+                condition, unreadable = None, str(error)
+            for rank, passage in enumerate(orjson.loads(passages) if condition or unreadable else (), 1):
                 checked += 1
-                if reason := "; ".join(faults(wanted[response_id], passage.get("metadata", {}))):
-                    breaches.append(Breach(key, system, rank, document_of(passage), reason))
+                reason = (
+                    "; ".join(faults(condition, passage.get("metadata", {}))) if condition else unreadable
+                )
+                if reason:
+                    breaches.append(Breach(key, rank, document_of(passage), reason))
         return FilterCheck(checked, breaches)
 
     with ctx.db.read() as conn:
@@ -115,7 +118,7 @@ def _check_system(ctx: Context, dataset_id: int, system: str) -> None:
         raise NotFound(others if known else NO_PASSAGES)
 
 
-def _answers(dataset_id: int, system: str, *columns: Any) -> Any:
+def _answers(dataset_id: int, system: str, *columns: Any) -> AnySelect:
     query = select(*columns).join_from(t.item, t.response).order_by(t.item.c.id)
     return query.where(t.item.c.dataset_id == dataset_id, t.response.c.system == system)
 

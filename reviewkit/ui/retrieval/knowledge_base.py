@@ -18,6 +18,7 @@ from reviewkit.ui.retrieval.scores import number
 from reviewkit.ui.retrieval.sources import FILTER_HELP
 
 _TYPES = ("SEMANTIC", "HYBRID")
+_NO_ID = "Give the knowledge base's id to see how many calls this takes. None is made until you start."
 _STAY = "Stay on this page while it runs. What has finished is kept."
 
 
@@ -31,8 +32,9 @@ def show_fill(ctx: Context, dataset: Dataset) -> None:
         )
         fields["system"] = st.text_input("System name", placeholder="Its id and settings")
     if not fields["id"]:
+        st.caption(_NO_ID)
         return
-    search = Search.parse(fields)
+    search = _search(fields)
     plan = filling.plan(ctx, dataset.id, search)
     st.info(widgets.plain(f"{plan} {_STAY}"))
     if st.button("Fill the dataset", type="primary", disabled=not plan.calls):
@@ -78,8 +80,9 @@ def _new_trials(ctx: Context, dataset: Dataset) -> None:
             fields |= _setting_fields()
         calls = st.number_input("Timed calls for each setting", 1, trials.MAX_CALLS, 100 if grid else 400)
     if not fields["id"]:
+        st.caption(_NO_ID)
         return
-    search = Search.parse(fields)
+    search = _search(fields)
     if grid:
         plan = trials.Plan(search.grid(counts, types), calls, labels.load(ctx, dataset.id, name))
     else:
@@ -109,7 +112,8 @@ def _show_grid(found: Sequence[Trial]) -> None:
         )
     widgets.finding(words.grid_finding(found, limits))
     st.caption(widgets.plain(" ".join(words.trial_notes(found, limits))))
-    widgets.table(words.trials_table(found, limits), "settings", height="content")
+    dollars = {"$ per 1,000": st.column_config.NumberColumn(format="%.2f")}
+    widgets.table(words.trials_table(found, limits), "settings", height="content", column_config=dollars)
 
 
 def _base_fields() -> dict[str, Any]:
@@ -124,9 +128,12 @@ def _base_fields() -> dict[str, Any]:
             fields["candidates"] = st.number_input("Results that it chooses from", 1, 100, 25)
         where = st.text_input("Filter", placeholder="None", help=FILTER_HELP)
         fields["managed"] = st.checkbox("Managed knowledge base")
-    with widgets.attempt():
-        return fields | {"filter": filter_from(where)}
-    return fields | {"id": ""}
+    return fields | {"filter": where}
+
+
+def _search(fields: dict[str, Any]) -> Search:
+    """Read only once the whole form is drawn, so that a slip in the filter does not clear the rest."""
+    return Search.parse(fields | {"filter": filter_from(fields["filter"])})
 
 
 def _setting_fields() -> dict[str, Any]:

@@ -46,7 +46,7 @@ def number(label: str, key: str, default: N, limits: tuple[N, N], **options: Any
 
 def show_ranking(scored: Scored, baseline: Scored | None, about: About) -> None:
     changes = compare(scored, baseline) if baseline and len(scored.questions) else None
-    compared = [words.comparison_finding(scored, baseline, changes)] if baseline and changes else []
+    compared = [words.comparison_finding(baseline, changes)] if baseline and changes else []
     widgets.finding("\n\n".join([words.finding(scored), *compared]))
     st.caption(widgets.plain(" ".join([*about.notes, *words.notes(scored)])))
     if scored.questions.empty:
@@ -56,12 +56,15 @@ def show_ranking(scored: Scored, baseline: Scored | None, about: About) -> None:
             widgets.figure(f"{METRICS[name]} at {scored.k}", figure, ".2f", words.EXPLANATIONS[name])
     left, *right = st.columns(2 if changes else 1, gap="large")
     bars = left.altair_chart(rank_chart(scored), on_select="rerun").selection["bar"]
+    metric = "ndcg"
     if changes:
         gains = {METRICS[name]: change.gain for name, change in changes.items()}
-        right[0].altair_chart(interval_chart(gains, "Difference from the baseline", limit=0))
+        chart = interval_chart(gains, "Difference from the baseline", limit=0)
+        for row in right[0].altair_chart(chart, on_select="rerun").selection["row"]:
+            metric = next(name for name, title in METRICS.items() if title == row["name"])
     with st.expander("All statistics"):
         widgets.table(words.metrics_table(scored, changes), "retrieval")
-    table, title = words.questions_table(scored, baseline), "The questions, worst first"
+    table, title = words.questions_table(scored, baseline, metric), "The questions, worst first"
     for bar in bars:
         table = table[first_ranks(scored).reindex(table["Id"]).to_numpy() == bar["Rank"]]
         title = f"First relevant result: {bar['Rank'].lower()} ({len(table):,})"
@@ -96,7 +99,8 @@ def show_cutoff(scored: Scored, baseline: Scored | None, about: About) -> None:
     st.altair_chart(cutoff_chart({name: tuning} | old), key="cutoff-chart", on_select=follow)
     with st.expander("Every cut-off"):
         widgets.table(tuning.curve.rename(columns=str.capitalize), "cut-offs")
-    table = words.questions_table(scored).merge(lost_questions(scored, cutoff).to_frame(name="Id"))
+    table = words.questions_table(scored).filter(["Id", "Question", "Relevant", "Found"])
+    table = table.join(lost_questions(scored, cutoff).rename("Lost to the cut-off"), on="Id", how="inner")
     _show_questions(f"Questions that lose a relevant document ({len(table):,})", table, [scored], about)
 
 

@@ -20,8 +20,8 @@ from reviewkit.ui.navigation import link
 from reviewkit.ui.pickers import next_step
 from reviewkit.ui.retrieval.scores import About, number
 
-QRELS = "One label to a line: question 0 document grade."
-RUN = "One result to a line: question Q0 document rank score name."
+QRELS = "One label to a line: `question 0 document grade`."
+RUN = "One result to a line: `question Q0 document rank score name`."
 FILTER_HELP = (
     'Bedrock’s form, or `{"tenant": "acme"}` for plain equality. It adds to each question’s own filter.'
 )
@@ -87,8 +87,7 @@ def show_filters(ctx: Context, dataset: Dataset, system: str) -> None:
 def show_labels(ctx: Context, dataset: Dataset) -> None:
     known, may_edit = labels.names(ctx, dataset.id), ctx.may(Permission.EDIT)
     widgets.finding(f"This dataset has these labels: {'; '.join(known)}." if known else labels.NO_LABELS)
-    people, file, column = st.columns(3, border=True)
-    with people:
+    with st.container(border=True):
         st.subheader("Rated passages", anchor=False)
         st.markdown(
             "Experts rate each passage without its rank. A judge that agrees with them can do the rest."
@@ -101,14 +100,14 @@ def show_labels(ctx: Context, dataset: Dataset) -> None:
                 view="New round",
                 kind="Passages",
             )
-            link("judges", "Run a judge on passages", dataset=dataset.name, view="Run")
+            link("judges", "Run a judge on passages", dataset=dataset.name, view="Run", on="Every passage")
         link("agreement", "See how the judge agrees", dataset=dataset.name, criterion="Passage relevance")
-    with file:
+    with st.container(border=True):
         st.subheader("A TREC file", anchor=False)
-        st.markdown(f"{QRELS} Questions go by their item id, and documents by their source.")
+        st.markdown(f"{QRELS} A question goes by its item id, and a document by its source.")
         if may_edit:
             _edit_files(ctx, dataset)
-    with column:
+    with st.container(border=True):
         st.subheader("Reference sources", anchor=False)
         st.markdown(
             "Import the questions with a `reference_sources` column, such as `claims.pdf; faq.md`. "
