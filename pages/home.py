@@ -51,7 +51,7 @@ with st.container(border=True):
     if queue:
         st.write(plain(f"{queue.total - queue.done:,} items are waiting for you in “{queue.name}”."))
         if st.button("Rate them", type="primary"):
-            go("rate", queue=queue.name)
+            go("adjudicate" if queue.purpose == "adjudicate" else "rate", queue=queue.name)
     else:
         step = next(step for step in steps if not step.done)
         if st.button(step.action, type="primary"):

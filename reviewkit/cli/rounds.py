@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from reviewkit.cli.output import AsJson, print_json, print_rows, say, write_file
-from reviewkit.cli.workspace import DatasetName, context
+from reviewkit.cli.workspace import DatasetName, Part, context
 
 if TYPE_CHECKING:
     from reviewkit.services.context import Context
@@ -37,6 +37,7 @@ def start(
         list[str] | None, typer.Option(metavar="NAME", help="Only these systems. Repeatable.")
     ] = None,
     pairs: Annotated[bool, typer.Option("--pairs", help="Rate pairs of answers side by side.")] = False,
+    part: Part = None,
     seal: Annotated[int, typer.Option(min=0, help="First set aside this many items for sign-off.")] = 0,
     sample: Annotated[
         str | None, typer.Option(metavar="NAME", help="An earlier sample, instead of a new draw.")
@@ -54,7 +55,7 @@ def start(
 
     ctx = context()
     dataset_id = datasets.find(ctx, dataset).id
-    design = Design(mode="pair" if pairs else "single").changed(
+    design = Design(mode="pair" if pairs else part or "single").changed(
         size=None if everything else size, seed=seed, systems=system or (), equal_strata=equal_strata
     )
     if stratify_by:

@@ -143,7 +143,9 @@ def _contents(conn: Connection, dataset_id: int) -> Contents:
         answers=len(catalogue.answers),
         systems=catalogue.systems,
         human_ratings=conn.execute(
-            first.select_from(t.sample.join(t.review_round).join(t.assignment).join(t.rating))
+            first.select_from(t.sample.join(t.review_round).join(t.assignment).join(t.rating)).where(
+                t.assignment.c.purpose.in_(["review", "adjudicate"])
+            )
         ).scalar_one(),
         judge_ratings=conn.execute(first.select_from(t.sample.join(t.run).join(t.rating))).scalar_one(),
     )

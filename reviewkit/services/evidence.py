@@ -14,11 +14,12 @@ from reviewkit.domain.items import Subject
 from reviewkit.domain.judge import judge_label
 from reviewkit.domain.permissions import Permission
 from reviewkit.domain.ratings import RATING_COLUMNS, VERDICT_COLUMNS, WORKED_EXAMPLE
-from reviewkit.services.catalogue import load_catalogue
+from reviewkit.services.catalogue import among, load_catalogue
 from reviewkit.services.context import Context, fetch, needs
 from reviewkit.services.measures import Measure
 from reviewkit.services.memory import Memory, moment
 from reviewkit.services.samples import Sample, load_samples
+from reviewkit.services.seen import load_seen
 from reviewkit.services.subjects import load_subjects
 
 EARLIER_WORDING = " (earlier wording)"
@@ -35,6 +36,8 @@ class Selection:
     """Pooling several loses their inclusion probabilities, and with them any estimate for the dataset."""
     where: tuple[str, str] | None = None
     """A metadata field and the value to keep."""
+    judges: bool = True
+    """False reads only people's ratings, which is quicker."""
     whole_dataset: bool = False
     """Keep judges' scores from outside the sample's population too, which also loses the probabilities."""
 
@@ -137,7 +140,7 @@ def load_ratings(
     scores = t.judge_call if mode == "pair" else t.rating
     people = _name_people(conn, read(_by_people(selection, notes), t.rating))
     judges = _name_judges(conn, read(_by_judges(selection, scores, notes), scores))
-    judges = _without_examples(conn, selection, judges)
+    judges = _without_seen(conn, selection, judges)
     table = pd.concat([people, judges], ignore_index=True).astype({"adjudicator": bool})
     table = table.join(_subjects(conn, selection), on="subject_id", how="inner")
     table = table.assign(subject=table["subject_id"], metric=measure.name)
@@ -173,7 +176,11 @@ def _by_judges(selection: Selection, scores: Table, notes: bool) -> AnySelect:
             (scores.c.note if notes else literal("")).label("note"),
         )
         .select_from(t.sample.join(t.run).join(scores))
-        .where(t.sample.c.dataset_id == selection.dataset_id, t.run.c.purpose == "judge")
+        .where(
+            t.sample.c.dataset_id == selection.dataset_id,
+            t.run.c.purpose == "judge",
+            literal(selection.judges),
+        )
     )
     if scores is t.rating:
         return query.add_columns(literal("AB").label("order"))
@@ -199,19 +206,17 @@ def _name_judges(conn: Connection, rows: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _without_examples(conn: Connection, selection: Selection, judges: pd.DataFrame) -> pd.DataFrame:
-    """A judge that was shown an expert's rating gets no credit on that question."""
+def _without_seen(conn: Connection, selection: Selection, judges: pd.DataFrame) -> pd.DataFrame:
+    """A judge whose prompt was made from an expert's rating gets no credit on that question."""
     catalogue = load_catalogue(conn, selection.dataset_id)
-    versions = t.judge_version.c
-    used = select(versions.id, versions.definition).where(
-        versions.id.in_(judges["source_id"].unique().tolist())
-    )
-    for version_id, definition in conn.execute(used):
-        examples = definition.get("examples", ())
-        if shown := [each["subject_id"] for each in examples if each["measure_id"] == selection.measure.id]:
-            seen = catalogue.groups(judges["subject_id"].tolist()).isin(catalogue.groups(shown).dropna())
-            seen = seen.to_numpy() & (judges["source_id"] == version_id)
-            judges.loc[seen, ["outcome", "value", "reason"]] = "skipped", np.nan, WORKED_EXAMPLE
+    for version_id, shown in load_seen(conn, selection.measure.id).items():
+        own = judges[judges["source_id"] == version_id]
+        seen = among(catalogue.groups(own["subject_id"].tolist()), catalogue.groups(list(shown)).dropna())
+        judges.loc[own.index[seen.to_numpy()], ["outcome", "value", "reason"]] = (
+            "skipped",
+            np.nan,
+            WORKED_EXAMPLE,
+        )
     return judges
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, select, union
+from sqlalchemy import Connection, Table, select
 
 from reviewkit.db import tables as t
 from reviewkit.domain.errors import NotFound
@@ -25,7 +25,10 @@ class Measure:
 
 @needs(Permission.READ)
 def list_measures(ctx: Context, dataset_id: int, mode: Mode | None = None) -> list[Measure]:
-    """The newest rubric's first. The mode `single` stands for everything that is rated one at a time."""
+    """Those that people rate come first, then the newest rubric's.
+
+    The mode `single` stands for everything that is rated one at a time.
+    """
     with ctx.db.read() as conn:
         found = load_measures(conn, dataset_id)
     return [
@@ -46,18 +49,17 @@ def find(ctx: Context, dataset_id: int, name: str) -> Measure:
 
 
 def load_measures(conn: Connection, dataset_id: int) -> list[Measure]:
-    uses = [
-        select(table.c.rubric_version_id, t.sample.c.mode)
-        .join(t.sample)
-        .where(t.sample.c.dataset_id == dataset_id)
-        for table in (t.review_round, t.run)
-    ]
     versions = {version.id: version for version in load_versions(conn)}
-    used = {
-        each.measure_id
-        for version_id, mode in conn.execute(union(*uses))
-        for each in versions[version_id].criteria_for(mode)
-    }
+
+    def used_in(table: Table) -> set[str]:
+        uses = select(table.c.rubric_version_id, t.sample.c.mode).join(t.sample).distinct()
+        rows = conn.execute(uses.where(t.sample.c.dataset_id == dataset_id))
+        return {
+            each.measure_id for version_id, mode in rows for each in versions[version_id].criteria_for(mode)
+        }
+
+    rated = used_in(t.review_round)
+    used = rated | used_in(t.run)
     measures: dict[str, Measure] = {}
     for version in versions.values():
         for each in version.criteria:
@@ -66,4 +68,4 @@ def load_measures(conn: Connection, dataset_id: int) -> list[Measure]:
                 if any(name.casefold() == other.name.casefold() for other in measures.values()):
                     name = f"{name} ({version.label})"
                 measures[each.measure_id] = Measure(each.measure_id, name, each.id, each.criterion, version)
-    return list(measures.values())
+    return sorted(measures.values(), key=lambda measure: measure.id not in rated)

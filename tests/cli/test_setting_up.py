@@ -1,5 +1,7 @@
 """Datasets, rubrics and rounds from the command line."""
 
+import json
+
 import pytest
 
 from reviewkit.demo import DATASET
@@ -79,4 +81,6 @@ def test_the_demo_loads_once_and_labels_its_raters_as_simulated(cli, tmp_path):
     kappa = {name: judge["kappa_quadratic"]["value"] for name, judge in judges.items()}
     assert kappa["Simulated careful judge"] > kappa["Simulated lenient judge"]
     cli("export", "ratings", "--dataset", DATASET, "--out", tmp_path / "r.jsonl")
-    assert all('"Simulated ' in line for line in (tmp_path / "r.jsonl").read_text().splitlines())
+    assert all(
+        "Simulated " in json.loads(line)["rater"] for line in (tmp_path / "r.jsonl").read_text().splitlines()
+    )

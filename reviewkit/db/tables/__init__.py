@@ -4,7 +4,7 @@ from reviewkit.db.tables import agents, approvals, retrieval, signoff
 from reviewkit.db.tables.base import metadata
 from reviewkit.db.tables.bedrock import bedrock_job
 from reviewkit.db.tables.datasets import dataset, item, response, sample, sample_member, subject
-from reviewkit.db.tables.judging import judge_call, judge_version, run
+from reviewkit.db.tables.judging import judge_call, judge_version, prompt_source, run
 from reviewkit.db.tables.people import audit_event, credential, person, workspace
 from reviewkit.db.tables.reviews import assignment, rating, review_round
 from reviewkit.db.tables.rubrics import criterion, rubric_version
@@ -23,7 +23,7 @@ __all__ = [
     "judge_version",
     "metadata",
     "person",
-    "rating",
+    "prompt_source", "rating",
     "response",
     "retrieval",
     "review_round",

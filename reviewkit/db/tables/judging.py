@@ -69,3 +69,6 @@ judge_call = Table(
     ),
     Index(None, "run_id", "outcome", "id"),
 )
+
+# The items that a model was shown when it revised a prompt.
+prompt_source = Table("prompt_source", metadata, id_column(), text("prompt_digest"), part_of("subject"))

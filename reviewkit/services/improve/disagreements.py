@@ -12,7 +12,6 @@ from reviewkit.domain.permissions import Permission
 from reviewkit.services import evidence, judges
 from reviewkit.services.context import Context, needs
 from reviewkit.services.evidence import Case, Selection
-from reviewkit.services.improve.seen import without_seen
 from reviewkit.services.judges import JudgeVersion
 from reviewkit.services.memory import Memory, moment
 from reviewkit.stats import themes
@@ -30,14 +29,6 @@ def scored_judges(ctx: Context, selection: Selection) -> dict[str, JudgeVersion]
     ratings = rated_only(evidence.ratings(ctx, selection))
     ids = set(ratings.loc[(ratings["kind"] == "judge") & ~ratings["earlier_wording"], "source_id"].unique())
     return {version.label: version for version in judges.list_versions(ctx) if version.id in ids}
-
-
-@needs(Permission.READ)
-def fair_ratings(ctx: Context, selection: Selection) -> pd.DataFrame:
-    """As `evidence.ratings`, but a revised prompt gets no credit on the questions that it learnt from."""
-    ratings = evidence.ratings(ctx, selection)
-    with ctx.db.read() as conn:
-        return without_seen(conn, selection.dataset_id, ratings)
 
 
 @needs(Permission.READ)

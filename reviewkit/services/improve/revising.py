@@ -15,11 +15,11 @@ from reviewkit.domain.runs import Estimate
 from reviewkit.domain.verdicts import Choices
 from reviewkit.services import evidence, judges
 from reviewkit.services.catalogue import load_catalogue
-from reviewkit.services.context import Context, needs
+from reviewkit.services.context import Context, audit, needs
 from reviewkit.services.evidence import Case, Selection
 from reviewkit.services.improve.disagreements import experts_note, model_spec, side_by_side
-from reviewkit.services.improve.seen import record_seen
 from reviewkit.services.judges import JudgeVersion
+from reviewkit.services.seen import record_seen
 
 MAX_SHOWN = 20
 ATTEMPTS = 2
@@ -124,7 +124,8 @@ def propose(ctx: Context, request: Request) -> Revision:
             fault = str(error)
             continue
         with ctx.db.write() as conn:
-            record_seen(conn, ctx, judge.label, new, request.seen)
+            audit(conn, ctx, "judge.revise", judge.label)
+        record_seen(conn, new, request.seen)
         return Revision(
             judge.id, request.field, getattr(spec, request.field), new, request.shown, request.held_out
         )

@@ -11,10 +11,10 @@ from reviewkit.domain.errors import ReviewkitError
 from reviewkit.domain.improve import Contest, changes_nothing
 from reviewkit.domain.permissions import Permission
 from reviewkit.domain.ratings import WORKED_EXAMPLE
-from reviewkit.services import calibration, judges
+from reviewkit.services import calibration, evidence, judges
 from reviewkit.services.context import Context, add, audit, fetch, needs
 from reviewkit.services.evidence import Selection
-from reviewkit.services.improve.disagreements import fair_ratings, rated_only, require_scores, scored_judges
+from reviewkit.services.improve.disagreements import rated_only, require_scores, scored_judges
 from reviewkit.services.judges import JudgeVersion
 from reviewkit.services.memory import Memory, moment
 from reviewkit.stats import remap
@@ -37,7 +37,7 @@ def remapping(ctx: Context, selection: Selection, judge: JudgeVersion) -> Remapp
     """Nothing is stored."""
     require_scores(ctx, selection, judge)
     return remap.remapping(
-        rated_only(fair_ratings(ctx, selection)), selection.measure.criterion.scale, judge.label
+        rated_only(evidence.ratings(ctx, selection)), selection.measure.criterion.scale, judge.label
     )
 
 
@@ -66,7 +66,7 @@ def apply_remapping(ctx: Context, selection: Selection, judge: JudgeVersion) -> 
 def _compare(ctx: Context, selection: Selection, baseline: JudgeVersion) -> Contest:
     known, scale = scored_judges(ctx, selection), selection.measure.criterion.scale
     require_scores(ctx, selection, baseline)
-    ratings = rated_only(fair_ratings(ctx, selection))
+    ratings = rated_only(evidence.ratings(ctx, selection))
     judged = ratings[ratings["kind"] == "judge"]
     value = judged["value"]
     between = set(

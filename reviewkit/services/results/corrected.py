@@ -2,22 +2,19 @@
 exactly."""
 
 import pandas as pd
-from sqlalchemy import Connection, update
 
 from reviewkit.db import tables as t
-from reviewkit.db.bulk import AnyRow
 from reviewkit.domain.errors import NotFound, ReviewkitError
 from reviewkit.domain.figures import Figure
 from reviewkit.domain.permissions import Permission
 from reviewkit.domain.results import CorrectedScores
 from reviewkit.domain.samples import Design
-from reviewkit.services import rounds, samples
-from reviewkit.services.catalogue import among, load_catalogue
-from reviewkit.services.context import Context, audit, fetch, needs
+from reviewkit.services import evidence, rounds, samples
+from reviewkit.services.catalogue import load_catalogue
+from reviewkit.services.context import Context, fetch, needs
 from reviewkit.services.evidence import Selection
-from reviewkit.services.improve.disagreements import fair_ratings
+from reviewkit.services.growth import extend_sample
 from reviewkit.services.memory import Memory, moment
-from reviewkit.stats import sampling
 from reviewkit.stats.corrected import corrected_mean, ratings_needed, system_difference
 
 _estimates: Memory[CorrectedScores] = Memory(20)
@@ -92,39 +89,14 @@ def rate_more(ctx: Context, selection: Selection, total: int, plan: rounds.Plan)
             return rounds.start_round(
                 conn, ctx, samples.draw_sample(conn, ctx, sample.dataset_id, design).id, plan
             )
-        added = _grow(conn, sample, total)
-        round_id = rounds.add_round(conn, ctx, sample.id, plan)
-        rounds.assign(conn, round_id, added, plan)
-        audit(conn, ctx, "sample.extend", sample.name, added=len(added))
-        return rounds.load_rounds(conn, t.review_round.c.id == round_id)[0]
+        if (have := len(samples.member_ids(conn, sample.id))) >= total:
+            raise ReviewkitError(
+                f"“{sample.name}” already has {have:,} items. Let the experts finish rating it."
+            )
+        return extend_sample(conn, ctx, sample, total - have, plan)
 
 
 def _ratings(ctx: Context, selection: Selection) -> pd.DataFrame:
     if selection.measure.criterion.mode == "pair":
         raise ReviewkitError("A corrected score is for answers that are rated one at a time, not for pairs.")
-    return fair_ratings(ctx, selection)
-
-
-def _grow(conn: Connection, sample: AnyRow, total: int) -> list[int]:
-    """Two simple random draws in turn are one larger draw. Returns the new members."""
-    members = samples.member_ids(conn, sample.id)
-    if total <= len(members):
-        raise ReviewkitError(
-            f"“{sample.name}” already has {len(members):,} items. Let the experts finish rating it."
-        )
-    left = (
-        load_catalogue(conn, sample.dataset_id)
-        .of(sample.mode, sample.design["systems"])
-        .loc[: sample.last_subject_id]
-    )
-    sealed = among(left["group"], samples.groups_in_use(conn, sample.dataset_id, sealed=True))
-    left = left[left["has_content"] & ~sealed & ~left.index.isin(members)]
-    if left.empty:
-        raise ReviewkitError(f"Nothing is left to add to “{sample.name}”: the other questions are sealed.")
-    new = sampling.draw(pd.Series("", left.index), total - len(members), sample.design["seed"] + len(members))
-    samples.add_members(conn, sample.id, new, start=len(members))
-    chance = (len(members) + len(new)) / sample.population
-    conn.execute(
-        update(t.sample_member).filter_by(sample_id=sample.id).values(inclusion_probability=min(1, chance))
-    )
-    return new.index.tolist()
+    return evidence.ratings(ctx, selection)

@@ -19,7 +19,6 @@ from reviewkit.domain.results import Calibrated, MetricResult, Summary, TrendPoi
 from reviewkit.services import evidence
 from reviewkit.services.catalogue import load_catalogue
 from reviewkit.services.context import Context, needs
-from reviewkit.services.improve.disagreements import fair_ratings
 from reviewkit.services.measures import Measure
 from reviewkit.services.memory import Memory, moment
 from reviewkit.services.rubrics import PublishedCriterion, RubricVersion, load_versions
@@ -287,7 +286,7 @@ def _calibration(ctx: Context, run: ScoredRun, metric: PublishedCriterion) -> Ca
     def compute() -> Calibrated | None:
         for dataset_id, name in sorted(datasets, key=lambda row: (row.id != run.dataset_id, -row.id)):
             for sample in evidence.rated_samples(ctx, dataset_id, measure):
-                ratings = fair_ratings(ctx, evidence.Selection(dataset_id, measure, (sample.id,)))
+                ratings = evidence.ratings(ctx, evidence.Selection(dataset_id, measure, (sample.id,)))
                 if (kappa := headline_kappa(ratings, metric.criterion.scale, run.judge)).n:
                     return Calibrated(kappa, name)
         return None

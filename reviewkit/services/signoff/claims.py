@@ -95,10 +95,10 @@ def rate_more(ctx: Context, claim: Claim, more: int) -> Extension:
             raise Conflict(
                 f"The experts have not finished “{claim.sample.name}”. Have them rate the rest first."
             )
-        name, added = extend(conn, ctx, claim.sample, claim.measure, more)
+        started, size = extend(conn, ctx, claim.sample, claim.measure, more), claim.sample.size
         claim = replace(claim, sample=load_samples(conn, t.sample.c.id == claim.sample.id)[0])
         unscored = load_progress(conn, claim, sealed_ratings(conn, claim)).unscored
-    return Extension(name, added, claim.judge.label, unscored)
+    return Extension(started.name, claim.sample.size - size, claim.judge.label, unscored)
 
 
 @needs(Permission.READ)

@@ -3,34 +3,31 @@
 import secrets
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 from sqlalchemy import Connection, exists, or_, select, update
 
 from reviewkit.db import tables as t
-from reviewkit.db.bulk import AnyRow, read_frame
+from reviewkit.db.bulk import AnyRow
 from reviewkit.db.tables.signoff import evaluation, recheck
 from reviewkit.domain.agreement import MIN_GROUPS
 from reviewkit.domain.errors import Conflict, ReviewkitError
 from reviewkit.domain.permissions import Permission
 from reviewkit.domain.samples import Design
-from reviewkit.services.catalogue import among, load_catalogue
+from reviewkit.services.catalogue import among
 from reviewkit.services.context import Context, audit, fetch, needs
 from reviewkit.services.evidence import load_rated_samples
+from reviewkit.services.growth import extend_sample, undrawn
 from reviewkit.services.measures import Measure
 from reviewkit.services.people import load_reviewers
-from reviewkit.services.rounds import Plan, Round, add_round, assign, load_rounds, start_round
+from reviewkit.services.rounds import Plan, Round, load_rounds, start_round
 from reviewkit.services.samples import (
-    NO_SCORE,
     Sample,
-    add_members,
     free_name,
     groups_in_use,
     load_samples,
     member_ids,
     population_of,
     store_sample,
-    strata_of,
 )
 from reviewkit.stats import sampling
 
@@ -65,7 +62,7 @@ def draw(ctx: Context, dataset_id: int, measure: Measure, size: int, plan: Plan)
 def room(ctx: Context, sample: Sample) -> int:
     """How many more items the sample could take."""
     with ctx.db.read() as conn:
-        return len(_left(conn, fetch(conn, t.sample, sample.id)))
+        return len(undrawn(conn, fetch(conn, t.sample, sample.id)))
 
 
 @needs(Permission.EDIT, Permission.APPROVE)
@@ -77,17 +74,14 @@ def unseal(ctx: Context, sample: Sample) -> None:
             audit(conn, ctx, "sample.unseal", sample.name)
 
 
-def extend(conn: Connection, ctx: Context, sample: Sample, measure: Measure, more: int) -> tuple[str, int]:
-    """Returns the name of the new round, and the number of items added."""
+def extend(conn: Connection, ctx: Context, sample: Sample, measure: Measure, more: int) -> Round:
+    """Returns the round for the new items."""
     row = fetch(conn, t.sample, sample.id)
     if not row.sealed:
         raise Conflict(f"“{row.name}” is not sealed, so more ratings of it would decide nothing.")
     plan = same_reviewers(conn, ctx, row.id, measure, f"{row.name}, more items")
-    added = _grow(conn, row, more)
-    round_id = add_round(conn, ctx, row.id, plan)
-    assign(conn, round_id, added, plan)
-    audit(conn, ctx, "sample.extend", row.name, added=len(added))
-    return fetch(conn, t.review_round, round_id).name, len(added)
+    _check_growth(conn, row, more)
+    return extend_sample(conn, ctx, row, more, plan)
 
 
 def draw_fresh(
@@ -139,59 +133,20 @@ def _taken(conn: Connection, dataset_id: int) -> "pd.Series[str]":
     return pd.concat([groups_in_use(conn, dataset_id, sealed=each) for each in (True, False)])
 
 
-def _left(conn: Connection, sample: AnyRow) -> "pd.Index[int]":
-    """What remains of the population that the sample was drawn from."""
-    catalogue, members = load_catalogue(conn, sample.dataset_id), member_ids(conn, sample.id)
-    population = catalogue.of(sample.mode, sample.design["systems"]).loc[: sample.last_subject_id]
-    groups = population["group"]
-    free = among(groups, catalogue.groups(members)) | ~among(groups, _taken(conn, sample.dataset_id))
-    return population.index[population["has_content"] & free & ~population.index.isin(members)]
-
-
-def _grow(conn: Connection, sample: AnyRow, more: int) -> list[int]:
-    """Add a further draw, and return its subjects.
-
-    Two random draws in turn are one larger draw, so within a stratum every member's probability grows by
-    the same factor. That holds while whatever left the population in between also left it at random.
-    """
-    query = select(*t.sample_member.c["subject_id", "stratum", "inclusion_probability"]).filter_by(
-        sample_id=sample.id
-    )
-    members, left = read_frame(conn, query).set_index("subject_id"), _left(conn, sample)
-    if len(left) < MIN_GROUPS:
-        raise ReviewkitError(f"“{sample.name}” has only {len(left):,} items left to draw from. {_AFRESH}")
+def _check_growth(conn: Connection, sample: AnyRow, more: int) -> None:
+    left = len(undrawn(conn, sample))
+    if left < MIN_GROUPS:
+        raise ReviewkitError(f"“{sample.name}” has only {left:,} items left to draw from. {_AFRESH}")
     if more < MIN_GROUPS:
         raise ReviewkitError(
             f"Add at least {MIN_GROUPS} items, or the next result would give their ratings away."
         )
-    if len(members) + len(left) < sample.population and _picked_since(conn, sample):
+    if len(member_ids(conn, sample.id)) + left < sample.population and _picked_since(conn, sample):
         raise ReviewkitError(
             f"Since “{sample.name}” was drawn, ratings of items that were not drawn here have taken "
             "questions "
             f"from its population, so what is left may not stand for it. {_AFRESH}"
         )
-    design = Design.model_validate(sample.design)
-    strata = strata_of(conn, load_catalogue(conn, sample.dataset_id), design).astype(object)
-    old, free = (strata.reindex(index).fillna(NO_SCORE).astype(str) for index in (members.index, left))
-    have = members["stratum"].value_counts().sort_index()
-    if (old != members["stratum"]).any() or not free.isin(have.index).all():
-        raise ReviewkitError(f"The strata of “{sample.name}” have changed since it was drawn. {_AFRESH}")
-
-    sizes = have + free.value_counts().reindex(have.index, fill_value=0)
-    shares = sampling.allocate(
-        np.asarray(sizes), len(members) + min(more, len(left)), equal=design.equal_strata
-    )
-    total = have.clip(lower=pd.Series(shares, have.index))
-    shuffled = free.sample(frac=1, random_state=(design.seed + len(members)) % 2**32)
-    chosen = shuffled.loc[shuffled.groupby(shuffled).cumcount() < shuffled.map(total - have)]
-    chosen = chosen.sample(frac=1, random_state=design.seed)  # so that a part of the round is random too
-    chances = (members.groupby("stratum")["inclusion_probability"].first() * total / have).clip(upper=1)
-    new = pd.DataFrame({"stratum": chosen, "inclusion_probability": chosen.map(chances)})
-    add_members(conn, sample.id, new, start=len(members))
-    for stratum, chance in chances.items():
-        alike = update(t.sample_member).filter_by(sample_id=sample.id, stratum=stratum)
-        conn.execute(alike.values(inclusion_probability=chance))
-    return chosen.index.tolist()
 
 
 def _picked_since(conn: Connection, sample: AnyRow) -> bool:

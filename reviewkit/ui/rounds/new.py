@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from reviewkit.domain.rubric import Mode
+from reviewkit.domain.rubric import MODES, Mode
 from reviewkit.domain.samples import Design, JudgeScore
 from reviewkit.domain.templates import STARTER
 from reviewkit.services import datasets, evidence, people, rounds, rubrics, samples
@@ -21,8 +21,11 @@ def new_round(ctx: Context, dataset: Dataset) -> None:
     with what:
         st.subheader("What is rated", anchor=False)
         systems = datasets.systems(ctx, dataset.id)
-        kinds: dict[str, Mode] = {"Single answers": "single", "Pairs, side by side": "pair"}
-        mode = choose("Kind", kinds, "kind") if len(systems) > 1 else "single"
+        kinds = {
+            "Pairs, side by side" if mode == "pair" else MODES[mode].capitalize(): mode
+            for mode in datasets.modes(ctx, dataset.id)
+        }
+        mode = choose("Kind", kinds, "kind") if len(kinds) > 1 else "single"
         earlier = [sample for sample in samples.list_samples(ctx, dataset.id) if sample.mode == mode]
         options = {f"{sample.name} ({sample.size:,} items)": sample.id for sample in earlier}
         chosen = st.selectbox("Sample", [_NEW, *options]) if options else _NEW

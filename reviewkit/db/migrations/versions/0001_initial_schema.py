@@ -548,6 +548,17 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_judge_call_subject_id"), "judge_call", ["subject_id"], unique=False)
     op.create_table(
+        "prompt_source",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("prompt_digest", sa.Text(), nullable=False),
+        sa.Column("subject_id", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["subject_id"], ["subject.id"], name=op.f("fk_prompt_source_subject_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_prompt_source")),
+    )
+    op.create_index(op.f("ix_prompt_source_subject_id"), "prompt_source", ["subject_id"], unique=False)
+    op.create_table(
         "recheck",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("judge_approval_id", sa.Integer(), nullable=False),
