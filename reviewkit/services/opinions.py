@@ -80,7 +80,7 @@ def load_opinions(
         criterion.measure_id, criterion.criterion.name, criterion.id, criterion.criterion, version
     )
     samples = [sample_id] if sample_id else [s.id for s in load_rated_samples(conn, dataset_id, measure)]
-    selection = Selection(dataset_id, measure, tuple(samples))
+    selection = Selection(dataset_id, measure, tuple(samples), judges=False)
     ratings = load_ratings(conn, selection, notes=notes_on is not None, subject_ids=notes_on)
     return Opinions(criterion.id, criterion.criterion, ratings[ratings["kind"] == "human"])
 

@@ -125,7 +125,7 @@ def propose(ctx: Context, request: Request) -> Revision:
             continue
         with ctx.db.write() as conn:
             audit(conn, ctx, "judge.revise", judge.label)
-        record_seen(conn, new, request.seen)
+            record_seen(conn, new, request.seen)
         return Revision(
             judge.id, request.field, getattr(spec, request.field), new, request.shown, request.held_out
         )
