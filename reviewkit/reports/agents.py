@@ -22,7 +22,7 @@ def trajectory_finding(system: str, rates: dict[str, Figure]) -> str:
     assert exact.value is not None and any_order.value is not None
     interval = "" if exact.low is None else f" (95% interval {exact.interval('.0%')})"
     return (
-        f"{system} called exactly the expected tools in {exact.value:.0%} of {exact.n:,} checked{interval}, "
+        f"{system} called exactly the expected tools in {exact.value:.0%} of {exact.n:,} cases{interval}, "
         f"and left out an expected tool in {1 - any_order.value:.0%}."
     )
 

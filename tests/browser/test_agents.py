@@ -1,8 +1,7 @@
 from playwright.sync_api import expect
 
 from reviewkit.domain.templates import TOOL_SELECTION
-from reviewkit.services import datasets
-from tests.factories import jsonl, make_round, make_rubric
+from tests.factories import jsonl, make_rubric
 from tests.fakes.agentcore import agentcore_fixture, turn_spans  # noqa: F401
 
 
@@ -11,13 +10,14 @@ def test_tool_calls_go_from_spans_through_the_card_to_an_agreement_figure(
 ):
     spans = [x for n in range(6) for x in turn_spans(f"chat{n}", 1, f"Refund order {n}.", ["find", "delete"])]
     (tmp_path / "spans.jsonl").write_text(jsonl(spans))
+    make_rubric(ctx, TOOL_SELECTION)
     page.goto(f"{server.url}/agents?view=Import")
     page.locator("input[type=file]").set_input_files(tmp_path / "spans.jsonl")
     page.get_by_test_id("stBaseButton-primary").click()
     expect(page.locator(".finding")).to_have_text("6 conversations, with 6 turns and 12 tool calls.")
 
-    make_round(ctx, datasets.find(ctx, "Agent traces").id, make_rubric(ctx, TOOL_SELECTION), mode="tool_call")
-    page.goto(f"{server.url}/rate")
+    page.get_by_role("link", name="Rate tool calls").click()
+    page.get_by_role("button", name="Start rating").click()
     for done in range(12):
         expect(page.locator("#count")).to_have_text(f"{done} of 12 done")
         expect(page.locator("#item")).not_to_contain_text("Done.")

@@ -58,11 +58,11 @@ def test_expected_tools_come_from_a_file_by_question_or_conversation(ctx):
     assert trajectories.matches(ctx, dataset_id).unchecked == 1
     whole = "session_id,expected_tools\none,find;refund;check\ntwo,find;find;find\n"
     stored = expect(ctx, dataset_id, whole)
-    assert stored == [(True, True, True, ""), (False, False, False, "Missing: find. Extra: cancel")]
+    assert stored == [(False, False, False, "Missing: find. Extra: cancel"), (True, True, True, "")]
     for bad in ("nobody,find", "one,[find", "one,other"):
         with pytest.raises(BadFile, match="row 3"):
             expect(ctx, dataset_id, f"session_id,expected_tools\none,none\n{bad}\n")
-    assert trajectories.matches(ctx, dataset_id).trajectories[0].exact
+    assert trajectories.matches(ctx, dataset_id).trajectories[1].exact
 
 
 def test_match_rates_have_wilson_intervals_that_widen_for_turns_of_one_conversation(ctx):

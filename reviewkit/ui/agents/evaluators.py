@@ -75,7 +75,7 @@ def _write(on: PublishedCriterion) -> Draft:
         if st.radio("Scored by", ["A model", "A Lambda function"], horizontal=True) != "A model":
             # An empty ARN would make it a model's evaluator.
             return draft.changed(name=name, lambda_arn=st.text_input("Lambda ARN").strip() or "?")
-        model = st.text_input("Model", placeholder="A Bedrock model or inference profile")
+        model = st.text_input("Model", placeholder="A Bedrock model id")
     truth = level != "TOOL_CALL" and st.checkbox("Show the judge each item’s references")
     text = st.text_area("Instructions", Draft.of(on.criterion, ground_truth=truth).instructions, height=300)
     st.caption(

@@ -35,7 +35,8 @@ def score_on_demand(ctx: Context) -> None:
     )
     plan = planning.plan(ctx, request)
     widgets.finding(str(plan))
-    if st.button("Score", type="primary", disabled=not plan.calls, help="AWS charges for each score."):
+    st.caption("AWS charges for each score. Nothing is sent until you press Score.")
+    if st.button("Score", type="primary", disabled=not plan.calls):
         with widgets.attempt():
             bar = st.progress(0.0, "Scoring. If you leave, what is done is kept.")
             widgets.announce(str(scoring.score(ctx, plan, bar.progress)))

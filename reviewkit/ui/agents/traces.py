@@ -69,5 +69,5 @@ def show_conversations(ctx: Context) -> None:
     ids = widgets.page_of(found.index.tolist(), f"conversations-{dataset.id}", size=5)
     for id, item in zip(ids, traces.turns(ctx, ids), strict=True):
         with st.container(border=True):
-            st.text(item.group or item.id, help=f"It has {count(found['turns'][id], 'turn')}.")
+            st.text(f"{item.group or item.id} · {count(found['turns'][id], 'turn')}")
             st.html(item_html(item))
