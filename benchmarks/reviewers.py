@@ -109,7 +109,11 @@ async def crowd(servers: list[Server], cookies: list[str], count: int) -> tuple[
     for place, cookie in enumerate(cookies):
         url = f"ws://127.0.0.1:{servers[place % len(servers)].port}/_stcore/stream"
         socket = await connect(
-            url, additional_headers={"Cookie": f"{COOKIE}={cookie}"}, max_size=None, proxy=None
+            url,
+            additional_headers={"Cookie": f"{COOKIE}={cookie}"},
+            max_size=None,
+            proxy=None,
+            ping_interval=None,
         )
         reviewers.append(Reviewer(socket))
         listeners.append(asyncio.create_task(reviewers[-1].listen()))
@@ -126,7 +130,7 @@ async def crowd(servers: list[Server], cookies: list[str], count: int) -> tuple[
         await asyncio.wait([rating], timeout=0.5)
     await rating
     cpu += sum(sum(process.cpu_times()[:2]) for process in processes)
-    await asyncio.gather(*(each.socket.close() for each in reviewers), *listeners)
+    await asyncio.gather(*(each.socket.close() for each in reviewers), *listeners, return_exceptions=True)
     return reviewers, cpu, memory / 1e6
 
 

@@ -123,7 +123,7 @@ def open_page(ctx):
         assert app.main.children, "The page rendered nothing."
         return app
 
-    session.operator.cache_clear()
+    session._opened.cache_clear()
     return run
 
 

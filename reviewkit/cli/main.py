@@ -1,10 +1,34 @@
 """The `reviewkit` command. Exit codes: 0 done, 1 a check or gate did not pass, 2 bad input."""
 
-from importlib import import_module
-from importlib.util import find_spec
+from collections.abc import Callable
+from typing import Any
 
 import typer
 
+from reviewkit.cli import (
+    admin,
+    agents,
+    agreement,
+    bedrock,
+    bias,
+    datasets,
+    demo,
+    gate,
+    improve,
+    inspect,
+    judges,
+    knowledge_base,
+    metric,
+    pairwise,
+    people,
+    results,
+    retrieval,
+    rounds,
+    rubrics,
+    runs,
+    serve,
+    signoff,
+)
 from reviewkit.cli.output import say
 from reviewkit.domain.errors import ReviewkitError
 
@@ -15,41 +39,38 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-# name: (module, a command function or a Typer group)
-COMMANDS = {
-    "serve": ("serve", "serve"),
-    "demo": ("demo", "demo"),
-    "inspect": ("inspect", "inspect"),
-    "import": ("datasets", "import_files"),
-    "export": ("datasets", "export"),
-    "dataset": ("datasets", "app"),
-    "rubric": ("rubrics", "app"),
-    "round": ("rounds", "app"),
-    "judge": ("judges", "app"),
-    "run": ("runs", "app"),
-    "agreement": ("agreement", "agreement"),
-    "pairwise": ("pairwise", "pairwise"),
-    "bias": ("bias", "bias"),
-    "improve": ("improve", "app"),
-    "metric": ("metric", "app"),
-    "bedrock": ("bedrock", "app"),
-    "results": ("results", "app"),
-    "retrieval": ("retrieval", "retrieval"),
-    "knowledge-base": ("knowledge_base", "app"),
-    "agent": ("agents", "app"),
-    "gate": ("gate", "gate"),
-    "signoff": ("signoff", "app"),
-    "invite": ("people", "invite"),
-    "people": ("people", "app"),
-    "workspace": ("admin", "app"),
+COMMANDS: dict[str, Callable[..., Any]] = {
+    "serve": serve.serve,
+    "demo": demo.demo,
+    "inspect": inspect.inspect,
+    "import": datasets.import_files,
+    "export": datasets.export,
+    "dataset": datasets.app,
+    "rubric": rubrics.app,
+    "round": rounds.app,
+    "judge": judges.app,
+    "run": runs.app,
+    "agreement": agreement.agreement,
+    "pairwise": pairwise.pairwise,
+    "bias": bias.bias,
+    "improve": improve.app,
+    "metric": metric.app,
+    "bedrock": bedrock.app,
+    "results": results.app,
+    "retrieval": retrieval.retrieval,
+    "knowledge-base": knowledge_base.app,
+    "agent": agents.app,
+    "gate": gate.gate,
+    "signoff": signoff.app,
+    "invite": people.invite,
+    "people": people.app,
+    "workspace": admin.app,
 }
-for name, (module, attribute) in COMMANDS.items():
-    if find_spec(f"reviewkit.cli.{module}"):
-        command = getattr(import_module(f"reviewkit.cli.{module}"), attribute)
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name, no_args_is_help=True)
-        else:
-            app.command(name)(command)
+for name, command in COMMANDS.items():
+    if isinstance(command, typer.Typer):
+        app.add_typer(command, name=name, no_args_is_help=True)
+    else:
+        app.command(name)(command)
 
 
 def main(arguments: list[str] | None = None) -> None:

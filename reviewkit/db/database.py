@@ -1,8 +1,10 @@
 """Connections and transactions, on SQLite or PostgreSQL."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, Executable, create_engine, event, exc, make_url
@@ -49,9 +51,13 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that is stored whole or not at all. Keep it short, and off the network."""
-        with _explained(), self._turn, self.engine.begin() as conn:
-            conn.exec_driver_sql("BEGIN IMMEDIATE" if self.sqlite else "BEGIN")
-            yield conn
+        with _explained():
+            with self._turn, self.engine.begin() as conn:
+                conn.exec_driver_sql("BEGIN IMMEDIATE" if self.sqlite else "BEGIN")
+                log = conn.info.get("log")
+                yield conn
+            if log:
+                _flush(log)
 
     def scalar(self, query: Executable, **values: Any) -> Any:
         """One value from one statement, without the cost of a transaction."""
@@ -85,12 +91,26 @@ def parse_url(text: str, name: str) -> URL:
     raise ReviewkitError(f"{name} must look like postgresql://user@host/name or sqlite:///file.")
 
 
-def _configure_sqlite(connection: Any, _: object) -> None:
+def _configure_sqlite(connection: Any, record: Any) -> None:
     connection.isolation_level = None  # transactions are begun above, not by the driver
-    connection.executescript(
-        f"PRAGMA busy_timeout={BUSY_SECONDS * 1000}; PRAGMA journal_mode=WAL;"
-        "PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON;"
-    )
+    connection.executescript(f"PRAGMA busy_timeout={BUSY_SECONDS * 1000}; PRAGMA foreign_keys=ON;")
+    if connection.execute("PRAGMA journal_mode=WAL").fetchone() == ("wal",):
+        connection.execute("PRAGMA synchronous=NORMAL")
+        record.info["log"] = connection.execute("PRAGMA database_list").fetchone()[2] + "-wal"
+
+
+def _flush(log: str) -> None:
+    """Wait until SQLite's log is on disk, so that a power cut loses nothing that was acknowledged.
+
+    That is all that `synchronous=FULL` adds, but SQLite would keep every other writer waiting meanwhile.
+    """
+    try:
+        with Path(log).open("r+b") as file:
+            os.fsync(file)
+    except FileNotFoundError:
+        pass  # the last connection has closed, which moves the log into the database and flushes that
+    except OSError as error:
+        raise Unavailable(f"The disk did not confirm the change ({error.strerror}). Try again.") from error
 
 
 def _configure_postgres(connection: Any, _: object) -> None:

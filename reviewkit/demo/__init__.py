@@ -1,12 +1,9 @@
 """A workspace to explore. The policy is invented, and every reviewer and judge in it is simulated."""
 
-from importlib import import_module
-from importlib.util import find_spec
-
 from sqlalchemy import select
 
 from reviewkit.db import tables as t
-from reviewkit.demo import loop
+from reviewkit.demo import agents, bedrock, decision, loop, pairs, results, retrieval, team
 from reviewkit.demo.loop import DATASET
 from reviewkit.domain.permissions import Permission
 from reviewkit.services.context import Context, audit, needs
@@ -19,8 +16,7 @@ def load(ctx: Context) -> bool:
         if conn.scalar(select(t.dataset.c.id).filter_by(name=DATASET)):
             return False
         demo = loop.build(conn, ctx)
-        for name in ("pairs", "results", "bedrock", "team", "decision", "retrieval", "agents"):
-            if find_spec(f"reviewkit.demo.{name}"):
-                import_module(f"reviewkit.demo.{name}").extend(conn, ctx, demo)
+        for part in (pairs, results, bedrock, team, decision, retrieval, agents):
+            part.extend(conn, ctx, demo)
         audit(conn, ctx, "demo.load", DATASET)
     return True

@@ -3,8 +3,8 @@
 import numpy as np
 from sqlalchemy import Connection
 
+from reviewkit.db import tables as t
 from reviewkit.db.tables.base import now
-from reviewkit.db.tables.retrieval import label_file, retrieval_trial
 from reviewkit.demo.answers import reference_sources
 from reviewkit.demo.loop import Demo
 from reviewkit.domain.retrieval_trials import COUNTS, Search, Trial
@@ -17,7 +17,7 @@ _CALLS = 160
 
 def extend(conn: Connection, ctx: Context, demo: Demo) -> None:
     labels = [[question, source, 1] for question, source in reference_sources().items()]
-    add(conn, label_file, dataset_id=demo.dataset_id, name="Simulated reference sources", labels=labels)
+    add(conn, t.label_file, dataset_id=demo.dataset_id, name="Simulated reference sources", labels=labels)
     started, rng = now(), np.random.default_rng(0)
     difficulty = rng.random(_CALLS)
     for search in Search(id="Simulated", reranker="simulated").grid(COUNTS, ["SEMANTIC", "HYBRID"]):
@@ -36,4 +36,4 @@ def extend(conn: Connection, ctx: Context, demo: Demo) -> None:
             p95=percentile(times, 0.95),
             p99=percentile(times, 0.99),
         )
-        add(conn, retrieval_trial, dataset_id=demo.dataset_id, started_at=started, trial=trial.model_dump())
+        add(conn, t.retrieval_trial, dataset_id=demo.dataset_id, started_at=started, trial=trial.model_dump())

@@ -8,7 +8,6 @@ from typing import Literal
 from sqlalchemy import ColumnElement, Connection, select
 
 from reviewkit.db import tables as t
-from reviewkit.db.tables.approvals import rubric_step
 from reviewkit.domain.errors import Conflict, Forbidden, ReviewkitError
 from reviewkit.domain.figures import Figure
 from reviewkit.domain.permissions import Permission
@@ -162,9 +161,9 @@ def _load_approvals(conn: Connection, condition: ColumnElement[bool]) -> dict[in
     steps: dict[int, list[Step]] = {
         each: [] for each in conn.scalars(select(t.rubric_version.c.id).where(condition))
     }
-    query = select(rubric_step, t.person.c.name).join_from(rubric_step, t.person)
+    query = select(t.rubric_step, t.person.c.name).join_from(t.rubric_step, t.person)
     for row in conn.execute(
-        query.where(rubric_step.c.rubric_version_id.in_(steps)).order_by(rubric_step.c.id)
+        query.where(t.rubric_step.c.rubric_version_id.in_(steps)).order_by(t.rubric_step.c.id)
     ):
         seen = tuple(Consistency(**each | {"alpha": Figure(**each["alpha"])}) for each in row.agreement)
         steps[row.rubric_version_id].append(
@@ -189,7 +188,7 @@ def _record(
     said = {"comment": comment.replace("\0", "").strip(), "self_approved": self_approved}
     add(
         conn,
-        rubric_step,
+        t.rubric_step,
         rubric_version_id=version.id,
         person_id=ctx.person_id,
         action=action,
@@ -223,5 +222,5 @@ def _authors(conn: Connection, version: RubricVersion) -> set[int]:
     edits = edits.where(event.created_at <= version.published_at)
     if approved := _predecessors(conn, version)[0]:
         edits = edits.where(event.created_at > approved.published_at)
-    submitters = select(rubric_step.c.person_id).filter_by(rubric_version_id=version.id, action="submitted")
+    submitters = select(t.rubric_step.c.person_id).filter_by(rubric_version_id=version.id, action="submitted")
     return {version.author_id, *conn.scalars(edits), *conn.scalars(submitters)}

@@ -53,7 +53,7 @@ def page(name: str, *, default: bool = False) -> st.Page:
 
 def link(name: str, label: str, **selection: str) -> None:
     """A link to another page, shown only to those who may open it."""
-    if context().may(SCREENS[name].permission) and (FOLDER / f"{name}.py").exists():
+    if context().may(SCREENS[name].permission):
         st.page_link(
             FOLDER / f"{name}.py", label=label, icon=":material/arrow_forward:", query_params=selection
         )
@@ -73,7 +73,10 @@ def run() -> None:
         account.stranger("reviewkit cannot open its workspace. Try again in a moment, or tell your admin.")
         return
     only_rating = roles == {Role.REVIEWER}
-    st.set_page_config(layout="wide", initial_sidebar_state="collapsed" if only_rating else 200)
+    # Without an icon of its own, the tab would take the page's, which the browser fetches from Google.
+    st.set_page_config(
+        page_icon="✅", layout="wide", initial_sidebar_state="collapsed" if only_rating else 200
+    )
     if not (ctx and roles):
         # Every address gives the same sentence, and the menu of a tab that was signed in goes.
         doors = [st.Page(account.stranger, title="reviewkit", url_path=name) for name in SCREENS]
@@ -83,7 +86,7 @@ def run() -> None:
     st.html(Path(__file__).with_name("page.css"))
     groups: dict[str, list[st.Page]] = {}
     for name, screen in SCREENS.items():
-        if allows(roles, screen.permission) and (FOLDER / f"{name}.py").exists():
+        if allows(roles, screen.permission):
             first = not groups
             groups.setdefault(screen.group, []).append(page(name, default=first))
     with attempt():

@@ -13,6 +13,7 @@ from starlette.websockets import WebSocketClose
 from reviewkit.domain.errors import ReviewkitError
 from reviewkit.domain.settings import load_settings
 from reviewkit.ui.join import join
+from reviewkit.ui.pacing import pace
 from reviewkit.ui.session import operator, serving_team
 from reviewkit.ui.watch import watch
 
@@ -98,4 +99,4 @@ def _secure(name: bytes, value: bytes) -> bytes:
 
 
 ROUTES = [Route("/join/{token}", join, methods=["GET", "POST"])]
-MIDDLEWARE = [Middleware(_gate), Middleware(_response_policy), Middleware(watch)]
+MIDDLEWARE = [Middleware(_gate), Middleware(_response_policy), Middleware(pace), Middleware(watch)]

@@ -1,6 +1,7 @@
 """The workspace that this server holds, and who is using it."""
 
 import functools
+import threading
 from collections.abc import Mapping
 from weakref import WeakSet
 
@@ -18,10 +19,17 @@ _OIDC_COOKIES = "_streamlit_user"
 _teams: WeakSet[Database] = WeakSet()
 # Only a script can read OIDC claims, so it notes here whom it met, for requests that run no script.
 _met: dict[frozenset[tuple[str, str]], Context] = {}
+_opening = threading.Lock()
+
+
+def operator() -> Context:
+    # The worker and the first page ask at once, and must share one database and its write lock.
+    with _opening:
+        return _opened()
 
 
 @functools.cache
-def operator() -> Context:
+def _opened() -> Context:
     return open_workspace(load_settings())
 
 

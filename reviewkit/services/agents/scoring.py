@@ -11,7 +11,6 @@ from sqlalchemy import Connection, func, select
 
 from reviewkit.db import tables as t
 from reviewkit.db.bulk import batches
-from reviewkit.db.tables.agents import agent_spans
 from reviewkit.domain.errors import ReviewkitError
 from reviewkit.domain.permissions import Permission
 from reviewkit.domain.ratings import Rating
@@ -80,9 +79,9 @@ def score(ctx: Context, plan: Plan, progress: Callable[[float], object] = lambda
 def _ask(ctx: Context, service: AgentCore, plan: Plan, call: Call) -> dict[str, Rating]:
     """By subject key. Raises Blocked or Busy, where the fault is not this conversation's."""
     with ctx.db.read() as conn:
-        query = select(agent_spans.c.records).where(agent_spans.c.response_id.in_(call.turns))
+        query = select(t.agent_spans.c.records).where(t.agent_spans.c.response_id.in_(call.turns))
         spans = [
-            record for turn in conn.scalars(query.order_by(agent_spans.c.response_id)) for record in turn
+            record for turn in conn.scalars(query.order_by(t.agent_spans.c.response_id)) for record in turn
         ]
     name = _ID[plan.evaluator.level]
     options: dict[str, Any] = {}

@@ -7,7 +7,6 @@ from sqlalchemy import Connection, delete, exists, func, select
 
 from reviewkit.db import tables as t
 from reviewkit.db.bulk import batches, insert_rows
-from reviewkit.db.tables.agents import agent_spans
 from reviewkit.db.tables.base import to_json
 from reviewkit.domain.items import Item
 from reviewkit.domain.permissions import Permission
@@ -18,7 +17,7 @@ from reviewkit.services.catalogue import load_catalogue
 from reviewkit.services.context import Context, needs
 from reviewkit.services.datasets import Dataset, load_items
 
-_SPANS_OF_ITEMS = agent_spans.join(t.response).join(t.item)
+_SPANS_OF_ITEMS = t.agent_spans.join(t.response).join(t.item)
 
 
 @needs(Permission.EDIT)
@@ -43,13 +42,13 @@ def keep_spans(conn: Connection, dataset_id: int, batch: Batch) -> None:
         if turn.spans and (id := ids[turn.id, turn.response.system]) not in valid
     ]
     for some in batches([row[0] for row in rows]):
-        conn.execute(delete(agent_spans).where(agent_spans.c.response_id.in_(some)))
-    insert_rows(conn, agent_spans, ("response_id", "fault", "tool_spans", "records"), rows)
+        conn.execute(delete(t.agent_spans).where(t.agent_spans.c.response_id.in_(some)))
+    insert_rows(conn, t.agent_spans, ("response_id", "fault", "tool_spans", "records"), rows)
 
 
 def load_spans(conn: Connection, dataset_id: int) -> dict[int, tuple[str, list[str]]]:
     """By response id: what is wrong with its spans, and its tool calls' span ids."""
-    query = select(*agent_spans.c["response_id", "fault", "tool_spans"]).select_from(_SPANS_OF_ITEMS)
+    query = select(*t.agent_spans.c["response_id", "fault", "tool_spans"]).select_from(_SPANS_OF_ITEMS)
     query = query.where(t.item.c.dataset_id == dataset_id)
     return {id: (fault, tools) for id, fault, tools in conn.execute(query)}
 
@@ -57,8 +56,8 @@ def load_spans(conn: Connection, dataset_id: int) -> dict[int, tuple[str, list[s
 @needs(Permission.READ)
 def span_faults(ctx: Context, dataset_id: int) -> dict[str, int]:
     """How many turns have spans with each fault; "" counts those with none."""
-    query = select(agent_spans.c.fault, func.count()).select_from(_SPANS_OF_ITEMS)
-    query = query.where(t.item.c.dataset_id == dataset_id).group_by(agent_spans.c.fault)
+    query = select(t.agent_spans.c.fault, func.count()).select_from(_SPANS_OF_ITEMS)
+    query = query.where(t.item.c.dataset_id == dataset_id).group_by(t.agent_spans.c.fault)
     with ctx.db.read() as conn:
         return {fault: count for fault, count in conn.execute(query)}
 

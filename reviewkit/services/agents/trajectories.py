@@ -9,7 +9,6 @@ from sqlalchemy import Connection, delete, select
 
 from reviewkit.db import tables as t
 from reviewkit.db.bulk import insert_rows
-from reviewkit.db.tables.agents import expected_tools
 from reviewkit.db.tables.base import to_json
 from reviewkit.domain.errors import BadFile, Problem, ReviewkitError
 from reviewkit.domain.figures import Figure
@@ -39,9 +38,9 @@ def expect(ctx: Context, dataset_id: int, file: File) -> int:
         tools, assertions = _placed(conn, dataset_id, file.name, rows)
         store_items(conn, dataset_id, [Item(id, references=claims) for id, claims in assertions.items()])
         kept = _stored(conn, dataset_id) | tools
-        conn.execute(delete(expected_tools).filter_by(dataset_id=dataset_id))
+        conn.execute(delete(t.expected_tools).filter_by(dataset_id=dataset_id))
         values = ((dataset_id, *key, to_json(names)) for key, names in kept.items())
-        insert_rows(conn, expected_tools, ("dataset_id", "whole", "key", "tools"), values)
+        insert_rows(conn, t.expected_tools, ("dataset_id", "whole", "key", "tools"), values)
         audit(conn, ctx, "agent.expect", name, file=file.name, rows=len(rows))
     return len(rows)
 
@@ -80,7 +79,7 @@ def _placed(
 
 
 def _stored(conn: Connection, dataset_id: int) -> dict[Key, list[str]]:
-    query = select(*expected_tools.c["whole", "key", "tools"]).filter_by(dataset_id=dataset_id)
+    query = select(*t.expected_tools.c["whole", "key", "tools"]).filter_by(dataset_id=dataset_id)
     return {(whole, key): tools for whole, key, tools in conn.execute(query)}
 
 

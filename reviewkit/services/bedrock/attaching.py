@@ -8,7 +8,6 @@ from typing import Any
 from sqlalchemy import Connection
 
 from reviewkit.db import tables as t
-from reviewkit.db.tables.bedrock import bedrock_submission
 from reviewkit.domain.bedrock import builtins, human
 from reviewkit.domain.bedrock.definition import Definition, JobType
 from reviewkit.domain.bedrock.metrics import Metric
@@ -28,7 +27,7 @@ from reviewkit.services.context import Context, add, audit, needs
 from reviewkit.services.imports import MAX_NAME, ensure_dataset
 
 _ARN = re.compile(r"arn:aws(?:-[a-z-]+)?:bedrock:([a-z0-9-]+):\d{12}:evaluation-job/[a-z0-9]{12}")
-_OWN = bedrock_submission.c
+_OWN = t.bedrock_submission.c
 
 
 @needs(Permission.EDIT)
@@ -145,7 +144,7 @@ def _dataset(conn: Connection, name: str) -> int:
 def _add(conn: Connection, ctx: Context, metrics: Sequence[Metric], **values: Any) -> int:
     audit(conn, ctx, "bedrock.attach", values["name"])
     stored = dump(with_criteria(conn, ctx, apart(metrics)))
-    return add(conn, bedrock_submission, metrics=stored, author_id=ctx.person_id, **values)
+    return add(conn, t.bedrock_submission, metrics=stored, author_id=ctx.person_id, **values)
 
 
 def _metrics(

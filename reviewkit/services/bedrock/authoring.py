@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, delete
 
-from reviewkit.db.tables.bedrock import bedrock_metric
+from reviewkit.db import tables as t
 from reviewkit.domain import prompts
 from reviewkit.domain.bedrock import checks
 from reviewkit.domain.bedrock.definition import Definition, JobType
@@ -59,10 +59,10 @@ def save(ctx: Context, definition: Definition, job_type: JobType) -> None:
     """Keep it for jobs, in place of any of its name. Earlier jobs keep the wording that they ran with."""
     _refuse_errors(definition, job_type)
     with ctx.db.write() as conn:
-        conn.execute(delete(bedrock_metric).filter_by(name=definition.name))
+        conn.execute(delete(t.bedrock_metric).filter_by(name=definition.name))
         add(
             conn,
-            bedrock_metric,
+            t.bedrock_metric,
             name=definition.name,
             definition=definition.to_api(),
             author_id=ctx.person_id,

@@ -14,7 +14,6 @@ from sqlalchemy import Connection, delete, or_, select, update
 from reviewkit.db import tables as t
 from reviewkit.db.bulk import AnyRow
 from reviewkit.db.tables.base import now
-from reviewkit.db.tables.bedrock import bedrock_submission
 from reviewkit.domain.errors import NotFound, ReviewkitError
 from reviewkit.domain.permissions import Permission
 from reviewkit.services.context import Context, fetch, needs
@@ -25,7 +24,7 @@ if TYPE_CHECKING:
 POLL_SECONDS = 30
 IN_AWS = ("starting", "running")
 ACTIVE = ("waiting", *IN_AWS, "importing")
-_JOB, _SUBMISSION = t.bedrock_job.c, bedrock_submission.c
+_JOB, _SUBMISSION = t.bedrock_job.c, t.bedrock_submission.c
 
 
 @needs(Permission.EDIT)
@@ -78,7 +77,7 @@ def _due(conn: Connection, job_id: int, force: bool) -> str | None:
     """The job's status, if it should be looked at now."""
     columns = *_JOB["status", "checked_at", "submission_id"], *_SUBMISSION["region", "evaluator"]
     job = conn.execute(
-        select(*columns).select_from(t.bedrock_job.join(bedrock_submission)).where(_JOB.id == job_id)
+        select(*columns).select_from(t.bedrock_job.join(t.bedrock_submission)).where(_JOB.id == job_id)
     ).first()
     if job is None or job.status not in ACTIVE:
         return None
@@ -92,7 +91,7 @@ def _due(conn: Connection, job_id: int, force: bool) -> str | None:
         & (_SUBMISSION.evaluator == job.evaluator)
         & (_SUBMISSION.job_type != "human"),
     )
-    busy = select(_JOB.id).join(bedrock_submission).where(_JOB.status.in_(IN_AWS), rivals)
+    busy = select(_JOB.id).join(t.bedrock_submission).where(_JOB.status.in_(IN_AWS), rivals)
     return None if conn.scalar(busy) else "waiting"
 
 
@@ -104,7 +103,7 @@ def _move(ctx: Context, job_id: int, clients: dict[str, "Aws"]) -> None:
     while True:
         with ctx.db.read() as conn:
             job = fetch(conn, t.bedrock_job, job_id)
-            submission = fetch(conn, bedrock_submission, job.submission_id)
+            submission = fetch(conn, t.bedrock_submission, job.submission_id)
         if job.status not in steps:
             return None
         try:
@@ -193,9 +192,9 @@ def drop_waiting(conn: Connection, submission_id: int) -> None:
     own = _JOB.submission_id == submission_id
     conn.execute(update(t.bedrock_job).where(own, _JOB.status == "waiting").values(status="stopped"))
     if conn.scalar(select(_JOB.id).where(own, _JOB.arn.is_not(None) | _JOB.status.in_(ACTIVE))) is None:
-        places = fetch(conn, bedrock_submission, submission_id).places
+        places = fetch(conn, t.bedrock_submission, submission_id).places
         rounds = [row_id for key, row_id in places.items() if key.startswith("round")]
         rated = select(t.assignment.c.id).where(t.assignment.c.round_id.in_(rounds))
         if conn.scalar(rated) is None:
             conn.execute(delete(t.review_round).where(t.review_round.c.id.in_(rounds)))
-            conn.execute(update(bedrock_submission).filter_by(id=submission_id).values(places={}))
+            conn.execute(update(t.bedrock_submission).filter_by(id=submission_id).values(places={}))

@@ -10,7 +10,6 @@ import pandas as pd
 from sqlalchemy import Connection, select, update
 
 from reviewkit.db import tables as t
-from reviewkit.db.tables.bedrock import bedrock_submission
 from reviewkit.domain.bedrock.metrics import OWN_RUBRIC, Metric
 from reviewkit.domain.bedrock.spec import Spec
 from reviewkit.domain.errors import ReviewkitError
@@ -54,7 +53,7 @@ class Places:
 
     def __init__(self, conn: Connection, ctx: Context, submission_id: int) -> None:
         self._conn = conn
-        self.row = fetch(conn, bedrock_submission, submission_id, lock=True)
+        self.row = fetch(conn, t.bedrock_submission, submission_id, lock=True)
         self._ctx = replace(ctx, person_id=self.row.author_id)
         self._ids: dict[str, int] = dict(self.row.places)
         self.metrics = [Metric.model_validate(metric) for metric in self.row.metrics]
@@ -140,5 +139,5 @@ class Places:
 
     def _keep(self, key: str, row_id: int) -> int:
         self._ids[key] = row_id
-        self._conn.execute(update(bedrock_submission).filter_by(id=self.row.id).values(places=self._ids))
+        self._conn.execute(update(t.bedrock_submission).filter_by(id=self.row.id).values(places=self._ids))
         return row_id

@@ -8,7 +8,6 @@ from typing import Self
 from sqlalchemy import Connection, select
 
 from reviewkit.db import tables as t
-from reviewkit.db.tables.bedrock import bedrock_metric
 from reviewkit.domain.bedrock import builtins, human
 from reviewkit.domain.bedrock.definition import JOB_TYPES, Definition, JobType, from_criterion, safe_name
 from reviewkit.domain.bedrock.metrics import OWN_RUBRIC, Metric, meanings, own_criterion
@@ -56,7 +55,7 @@ class Library:
             for version in (newest[name] for name in names)
             for each in (*version.criteria_for("single"), *version.criteria_for("pair"))
         ]
-        rows = conn.execute(select(bedrock_metric).order_by(bedrock_metric.c.name))
+        rows = conn.execute(select(t.bedrock_metric).order_by(t.bedrock_metric.c.name))
         return cls(published, names, {row.name: Definition.parse(row.definition) for row in rows})
 
     def named(self, name: str) -> Metric | None:

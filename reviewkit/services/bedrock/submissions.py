@@ -9,7 +9,6 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, select, update
 
 from reviewkit.db import tables as t
-from reviewkit.db.tables.bedrock import bedrock_submission
 from reviewkit.domain.bedrock.checks import Finding, errors
 from reviewkit.domain.bedrock.definition import JobType
 from reviewkit.domain.bedrock.metrics import Metric
@@ -25,7 +24,7 @@ from reviewkit.services.bedrock.places import Places, with_criteria
 from reviewkit.services.catalogue import load_catalogue
 from reviewkit.services.context import Context, add, audit, fetch, needs
 
-_JOB, _SUBMISSION = t.bedrock_job.c, bedrock_submission.c
+_JOB, _SUBMISSION = t.bedrock_job.c, t.bedrock_submission.c
 # A submission has the first of these that one of its jobs has.
 _STATUSES = {
     "stopping": "Stopping.",
@@ -173,8 +172,8 @@ def plan_again(ctx: Context, submission: Submission) -> planning.Plan:
 def stop(ctx: Context, submission_id: int) -> None:
     """The next `advance` tells AWS. Results that exist by then are still imported."""
     with ctx.db.write() as conn:
-        name = fetch(conn, bedrock_submission, submission_id, lock=True).name
-        conn.execute(update(bedrock_submission).filter_by(id=submission_id).values(stop_wanted=True))
+        name = fetch(conn, t.bedrock_submission, submission_id, lock=True).name
+        conn.execute(update(t.bedrock_submission).filter_by(id=submission_id).values(stop_wanted=True))
         drop_waiting(conn, submission_id)
         audit(conn, ctx, "bedrock.stop", name)
 
@@ -204,7 +203,7 @@ def retry(ctx: Context, submission_id: int) -> None:
             conn.execute(
                 update(t.bedrock_job).filter_by(id=job.id).values(message="", checked_at=None, **values)
             )
-        conn.execute(update(bedrock_submission).filter_by(id=submission_id).values(stop_wanted=False))
+        conn.execute(update(t.bedrock_submission).filter_by(id=submission_id).values(stop_wanted=False))
         audit(conn, ctx, "bedrock.retry", places.row.name)
 
 
@@ -220,7 +219,7 @@ def enqueue(conn: Connection, ctx: Context, plan: planning.Plan, region: str) ->
         return int(earlier)
     generated = []
     if base := spec.knowledge_base:
-        awaited = select(_JOB.systems).join(bedrock_submission).filter_by(dataset_id=plan.dataset_id)
+        awaited = select(_JOB.systems).join(t.bedrock_submission).filter_by(dataset_id=plan.dataset_id)
         taken = {
             *load_catalogue(conn, plan.dataset_id).systems,
             *(s for each in conn.scalars(awaited) for s in each),
@@ -228,7 +227,7 @@ def enqueue(conn: Connection, ctx: Context, plan: planning.Plan, region: str) ->
         generated = [free_system(base.system or base.id, taken)]
     submission_id = add(
         conn,
-        bedrock_submission,
+        t.bedrock_submission,
         **spec.model_dump(include={"job_type", "region", "evaluator", "trial"}),
         dataset_id=plan.dataset_id,
         name=plan.name,
@@ -275,7 +274,7 @@ def dump(metrics: Sequence[Metric]) -> list[dict[str, Any]]:
 
 def load_submissions(conn: Connection, *conditions: ColumnElement[bool]) -> list[Submission]:
     jobs: dict[int, list[Job]] = {}
-    query = select(_JOB.submission_id, *_JOB[tuple(Job.__annotations__)]).join(bedrock_submission)
+    query = select(_JOB.submission_id, *_JOB[tuple(Job.__annotations__)]).join(t.bedrock_submission)
     for submission_id, *fields in conn.execute(query.where(*conditions).order_by(_JOB.id)):
         jobs.setdefault(submission_id, []).append(Job(*fields))
     shown = ("id", "dataset_id", "name", "job_type", "evaluator", "trial", "stop_wanted", "created_at")
@@ -287,5 +286,7 @@ def load_submissions(conn: Connection, *conditions: ColumnElement[bool]) -> list
             jobs=jobs[row.id],
             run_ids=[row_id for key, row_id in row.places.items() if key.startswith("run")],
         )
-        for row in conn.execute(select(bedrock_submission).where(*conditions).order_by(_SUBMISSION.id.desc()))
+        for row in conn.execute(
+            select(t.bedrock_submission).where(*conditions).order_by(_SUBMISSION.id.desc())
+        )
     ]

@@ -11,7 +11,6 @@ from sqlalchemy import Connection, delete, func, select
 
 from reviewkit.db import tables as t
 from reviewkit.db.bulk import batches
-from reviewkit.db.tables.retrieval import label_file
 from reviewkit.domain.errors import Conflict, NotFound, ReviewkitError
 from reviewkit.domain.permissions import Permission
 from reviewkit.domain.retrieval_labels import REFERENCE_SOURCES, Label, Labels, document_of
@@ -64,9 +63,9 @@ def save_file(ctx: Context, dataset_id: int, name: str, qrels: pd.DataFrame) -> 
     with ctx.db.write() as conn:
         dataset, rows = fetch(conn, t.dataset, dataset_id, lock=True), _rows(qrels)
         labels = _of_rows(conn, dataset_id, name, rows)
-        stored = conn.scalar(select(label_file.c.labels).filter_by(dataset_id=dataset_id, name=name))
+        stored = conn.scalar(select(t.label_file.c.labels).filter_by(dataset_id=dataset_id, name=name))
         if stored is None:
-            add(conn, label_file, dataset_id=dataset_id, name=name, labels=rows)
+            add(conn, t.label_file, dataset_id=dataset_id, name=name, labels=rows)
             audit(conn, ctx, "labels.add", dataset.name, file=name, labels=len(rows))
         elif stored != rows:
             raise Conflict(f"This dataset has other labels from a file called “{name}”. Rename the new file.")
@@ -75,7 +74,7 @@ def save_file(ctx: Context, dataset_id: int, name: str, qrels: pd.DataFrame) -> 
 
 @needs(Permission.READ)
 def files(ctx: Context, dataset_id: int) -> list[str]:
-    query = select(label_file.c.name).filter_by(dataset_id=dataset_id).order_by(label_file.c.id.desc())
+    query = select(t.label_file.c.name).filter_by(dataset_id=dataset_id).order_by(t.label_file.c.id.desc())
     with ctx.db.read() as conn:
         return list(conn.scalars(query))
 
@@ -83,7 +82,7 @@ def files(ctx: Context, dataset_id: int) -> list[str]:
 @needs(Permission.EDIT)
 def remove_file(ctx: Context, dataset_id: int, name: str) -> None:
     with ctx.db.write() as conn:
-        if not conn.execute(delete(label_file).filter_by(dataset_id=dataset_id, name=name)).rowcount:
+        if not conn.execute(delete(t.label_file).filter_by(dataset_id=dataset_id, name=name)).rowcount:
             raise NotFound(f"This dataset has no labels from a file called “{name}”.")
         audit(conn, ctx, "labels.remove", fetch(conn, t.dataset, dataset_id).name, file=name)
 
@@ -128,7 +127,7 @@ def _of_references(ctx: Context, dataset_id: int) -> Labels:
 
 def _of_file(ctx: Context, dataset_id: int, name: str) -> Labels:
     with ctx.db.read() as conn:
-        rows = conn.scalar(select(label_file.c.labels).filter_by(dataset_id=dataset_id, name=name))
+        rows = conn.scalar(select(t.label_file.c.labels).filter_by(dataset_id=dataset_id, name=name))
         return _of_rows(conn, dataset_id, name, rows or [])
 
 

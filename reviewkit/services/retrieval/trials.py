@@ -15,7 +15,6 @@ from sqlalchemy import select
 
 from reviewkit.db import tables as t
 from reviewkit.db.tables.base import now
-from reviewkit.db.tables.retrieval import retrieval_trial
 from reviewkit.domain.errors import ReviewkitError
 from reviewkit.domain.figures import Figure
 from reviewkit.domain.items import Passage
@@ -79,7 +78,7 @@ def run(ctx: Context, dataset_id: int, plan: Plan, progress: Progress = lambda *
         )
         with ctx.db.write() as conn:
             name = fetch(conn, t.dataset, dataset_id).name
-            add(conn, retrieval_trial, dataset_id=dataset_id, started_at=started, trial=trial.model_dump())
+            add(conn, t.retrieval_trial, dataset_id=dataset_id, started_at=started, trial=trial.model_dump())
             audit(conn, ctx, "knowledge_base.time", name, knowledge_base=search.id, setting=search.label)
         trials.append(trial)
     return trials
@@ -88,10 +87,10 @@ def run(ctx: Context, dataset_id: int, plan: Plan, progress: Progress = lambda *
 @needs(Permission.READ)
 def history(ctx: Context, dataset_id: int) -> dict[datetime, list[Trial]]:
     """The trials that were run together, by when they started, the newest first."""
-    query = select(*retrieval_trial.c["started_at", "trial"]).filter_by(dataset_id=dataset_id)
+    query = select(*t.retrieval_trial.c["started_at", "trial"]).filter_by(dataset_id=dataset_id)
     found: dict[datetime, list[Trial]] = {}
     with ctx.db.read() as conn:
-        for started, trial in conn.execute(query.order_by(retrieval_trial.c.id)):
+        for started, trial in conn.execute(query.order_by(t.retrieval_trial.c.id)):
             found.setdefault(started, []).append(Trial.parse(trial))
     return dict(reversed(found.items()))
 

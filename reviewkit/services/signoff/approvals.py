@@ -7,8 +7,6 @@ from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, Connection, select, update
 
 from reviewkit.db import tables as t
-from reviewkit.db.tables.signoff import evaluation as evaluated
-from reviewkit.db.tables.signoff import judge_approval, recheck
 from reviewkit.domain.errors import Conflict, Forbidden, ReviewkitError
 from reviewkit.domain.permissions import Permission
 from reviewkit.domain.samples import Design
@@ -35,7 +33,7 @@ class PendingRecheck:
 def list_approvals(ctx: Context, dataset_id: int, measure_id: str = "", judge: str = "") -> list[Approval]:
     """Newest first. `judge` is a name, and covers all its versions."""
     conditions = [t.sample.c.dataset_id == dataset_id]
-    conditions += [evaluated.c.measure_id == measure_id] * bool(measure_id)
+    conditions += [t.evaluation.c.measure_id == measure_id] * bool(measure_id)
     conditions += [t.judge_version.c.name == judge] * bool(judge)
     with ctx.db.read() as conn:
         return load_approvals(conn, *conditions)
@@ -58,7 +56,7 @@ def approve(ctx: Context, evaluation_id: int, note: str = "") -> Approval:
         claim = claims.load_claim(conn, evaluation)
         if evaluation.result.decision != "trusted":
             raise ReviewkitError("Only a judge that its evaluation found trusted can be approved.")
-        if conn.scalar(select(judge_approval.c.id).filter_by(evaluation_id=evaluation_id)):
+        if conn.scalar(select(t.judge_approval.c.id).filter_by(evaluation_id=evaluation_id)):
             raise Conflict("This evaluation has already been approved.")
         if faults := [*claims.broken_seal(conn, claim), *out_of_date(conn, evaluation, claim)]:
             raise Conflict(" ".join(["This evaluation can no longer be approved.", *faults]))
@@ -66,7 +64,7 @@ def approve(ctx: Context, evaluation_id: int, note: str = "") -> Approval:
         if own and is_team(conn):
             raise Forbidden(f"You made {claim.judge.label}, so another owner must approve it.")
         values = {"own_judge": own, "note": note.strip()}
-        add(conn, judge_approval, evaluation_id=evaluation_id, author_id=ctx.person_id, **values)
+        add(conn, t.judge_approval, evaluation_id=evaluation_id, author_id=ctx.person_id, **values)
         audit(
             conn,
             ctx,
@@ -76,7 +74,7 @@ def approve(ctx: Context, evaluation_id: int, note: str = "") -> Approval:
             look=evaluation.look,
             **values,
         )
-        return load_approvals(conn, evaluated.c.id == evaluation_id)[0]
+        return load_approvals(conn, t.evaluation.c.id == evaluation_id)[0]
 
 
 @needs(Permission.EDIT, Permission.APPROVE)
@@ -84,8 +82,8 @@ def start_recheck(ctx: Context, approval_id: int, size: int) -> Round:
     """Give the same reviewers a fresh sample: of answers imported since the approved one, if there are
     any."""
     with ctx.db.write() as conn:
-        fetch(conn, judge_approval, approval_id, lock=True)
-        [approval] = load_approvals(conn, judge_approval.c.id == approval_id)
+        fetch(conn, t.judge_approval, approval_id, lock=True)
+        [approval] = load_approvals(conn, t.judge_approval.c.id == approval_id)
         if approval.out_of_date:
             raise Conflict(
                 " ".join(["Only an approval that stands can be rechecked.", *approval.out_of_date])
@@ -98,7 +96,7 @@ def start_recheck(ctx: Context, approval_id: int, size: int) -> Round:
         sample = sealed.draw_fresh(
             conn, ctx, first.dataset_id, design, "Recheck", after=first.last_subject_id
         )
-        add(conn, recheck, judge_approval_id=approval_id, sample_id=sample.id)
+        add(conn, t.recheck, judge_approval_id=approval_id, sample_id=sample.id)
         return start_round(
             conn, ctx, sample.id, sealed.same_reviewers(conn, ctx, first.id, measure, sample.name)
         )
@@ -114,7 +112,7 @@ def pending_recheck(ctx: Context, recheck_id: int) -> PendingRecheck:
 def finish_recheck(ctx: Context, recheck_id: int) -> Drift:
     """Compare the fresh sample with the approval, once."""
     with ctx.db.write() as conn:
-        if found := fetch(conn, recheck, recheck_id, lock=True).drift:
+        if found := fetch(conn, t.recheck, recheck_id, lock=True).drift:
             return _DRIFT.validate_python(found)
         pending, evaluation = _pending(conn, recheck_id)
         if pending.obstacles:
@@ -125,16 +123,16 @@ def finish_recheck(ctx: Context, recheck_id: int) -> Drift:
         )
         drift = gate.drift(evaluation.result, fresh)
         conn.execute(
-            update(recheck).filter_by(id=recheck_id).values(drift=_DRIFT.dump_python(drift, mode="json"))
+            update(t.recheck).filter_by(id=recheck_id).values(drift=_DRIFT.dump_python(drift, mode="json"))
         )
         audit(conn, ctx, "judge.recheck", evaluation.judge, sample=claim.sample.name, verdict=drift.verdict)
         return drift
 
 
 def load_approvals(conn: Connection, *conditions: ColumnElement[bool]) -> list[Approval]:
-    own = judge_approval.c
-    query = select(judge_approval, t.person.c.name).select_from(
-        judge_approval.join(evaluated)
+    own = t.judge_approval.c
+    query = select(t.judge_approval, t.person.c.name).select_from(
+        t.judge_approval.join(t.evaluation)
         .join(t.sample)
         .join(t.judge_version)
         .join(t.person, own.author_id == t.person.c.id)
@@ -147,7 +145,7 @@ def load_approvals(conn: Connection, *conditions: ColumnElement[bool]) -> list[A
                 each.id, each.sample_id, each.drift and _DRIFT.validate_python(each.drift), each.created_at
             )
             for each in conn.execute(
-                select(recheck).filter_by(judge_approval_id=row.id).order_by(recheck.c.id.desc())
+                select(t.recheck).filter_by(judge_approval_id=row.id).order_by(t.recheck.c.id.desc())
             )
         )
         faults = out_of_date(conn, evaluation, claims.load_claim(conn, evaluation))
@@ -164,7 +162,7 @@ def out_of_date(conn: Connection, evaluation: Evaluation, claim: Claim) -> tuple
 
 def _contradictions(conn: Connection, evaluation: Evaluation) -> Iterator[str]:
     """By the age of the samples, so that evaluating on the old one again does not shake them off."""
-    own = evaluated.c
+    own = t.evaluation.c
     dataset_id = fetch(conn, t.sample, evaluation.sample_id).dataset_id
     same = own.measure_id == evaluation.measure_id, own.judge_version_id == evaluation.judge_version_id
     newer = t.sample.c.id > evaluation.sample_id, t.sample.c.dataset_id == dataset_id
@@ -173,16 +171,18 @@ def _contradictions(conn: Connection, evaluation: Evaluation) -> Iterator[str]:
             yield f"An evaluation on the newer “{later.sample}” found the judge not trusted."
             break
     rechecks = (
-        evaluated.join(judge_approval).join(recheck).join(t.sample, recheck.c.sample_id == t.sample.c.id)
+        t.evaluation.join(t.judge_approval)
+        .join(t.recheck)
+        .join(t.sample, t.recheck.c.sample_id == t.sample.c.id)
     )
-    drifts = conn.scalars(select(recheck.c.drift).select_from(rechecks).where(*same, *newer)).all()
+    drifts = conn.scalars(select(t.recheck.c.drift).select_from(rechecks).where(*same, *newer)).all()
     if any(drift and drift["verdict"] == "drifted" for drift in drifts):
         yield "A recheck on fresh items found that the judge has drifted. It needs a fresh sealed sample."
 
 
 def _pending(conn: Connection, recheck_id: int) -> tuple[PendingRecheck, Evaluation]:
-    row = fetch(conn, recheck, recheck_id)
-    evaluation = load_evaluation(conn, fetch(conn, judge_approval, row.judge_approval_id).evaluation_id)
+    row = fetch(conn, t.recheck, recheck_id)
+    evaluation = load_evaluation(conn, fetch(conn, t.judge_approval, row.judge_approval_id).evaluation_id)
     claim = claims.load_claim(conn, evaluation, row.sample_id)
     progress = claims.load_progress(conn, claim, claims.sealed_ratings(conn, claim))
     # The model behind a name can change, and scores from before the recheck would not show that.

@@ -8,7 +8,6 @@ from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from reviewkit.db import tables as t
-from reviewkit.db.tables.signoff import evaluation as stored
 from reviewkit.domain.agreement import MIN_GROUPS, Agreement
 from reviewkit.domain.errors import NotFound, ReviewkitError
 from reviewkit.domain.gate import GateResult
@@ -83,14 +82,14 @@ def evaluate(ctx: Context, wanted: Sequence[Claim]) -> list[Evaluation]:
 
 
 def load_evaluations(conn: Connection, *conditions: ColumnElement[bool]) -> list[Evaluation]:
-    own, version = stored.c, t.judge_version.c
+    own, version = t.evaluation.c, t.judge_version.c
     plain = own[
         "id", "sample_id", "measure_id", "look", "rubric_version_id", "judge_version_id", "created_at"
     ]
     query = select(*plain, own.basis, own.findings, version.name, version.number)
     query = query.add_columns(t.sample.c.name.label("sample"), t.person.c.name.label("author"))
     query = query.select_from(
-        stored.join(t.sample).join(t.judge_version).join(t.person, own.author_id == t.person.c.id)
+        t.evaluation.join(t.sample).join(t.judge_version).join(t.person, own.author_id == t.person.c.id)
     )
     return [
         Evaluation(
@@ -105,7 +104,7 @@ def load_evaluations(conn: Connection, *conditions: ColumnElement[bool]) -> list
 
 
 def load_evaluation(conn: Connection, evaluation_id: int) -> Evaluation:
-    if found := load_evaluations(conn, stored.c.id == evaluation_id):
+    if found := load_evaluations(conn, t.evaluation.c.id == evaluation_id):
         return found[0]
     raise NotFound("That evaluation does not exist. Its dataset may have been deleted.")
 
@@ -137,7 +136,7 @@ def _standing(conn: Connection, claim: Claim, ratings: pd.DataFrame, *, sharing:
     limits = load_limits(conn, claim.sample.dataset_id, claim.measure.id)
     progress, looks = claims.load_progress(conn, claim, ratings), _looks(conn, claim.sample.id)
     same = {"sample_id": claim.sample.id, "measure_id": claim.measure.id, "judge_version_id": claim.judge.id}
-    earlier = load_evaluations(conn, *(stored.c[name] == value for name, value in same.items()))
+    earlier = load_evaluations(conn, *(t.evaluation.c[name] == value for name, value in same.items()))
     checked = [(each, claims.changes_since(conn, each, claim, ratings)) for each in reversed(earlier)]
     evaluation, changes = min(checked, key=lambda pair: bool(pair[1]), default=(None, ()))
     obstacles = [
@@ -159,7 +158,11 @@ def _looks(conn: Connection, sample_id: int) -> int:
     members = select(t.sample_member.c.subject_id).filter_by(sample_id=sample_id)
     other = t.sample_member.alias()
     overlaps = select(other.c.sample_id).where(other.c.subject_id.in_(members))
-    taken = select(stored.c.sample_id, stored.c.look).where(stored.c.sample_id.in_(overlaps)).distinct()
+    taken = (
+        select(t.evaluation.c.sample_id, t.evaluation.c.look)
+        .where(t.evaluation.c.sample_id.in_(overlaps))
+        .distinct()
+    )
     return conn.execute(select(func.count()).select_from(taken.subquery())).scalar_one()
 
 
@@ -177,7 +180,7 @@ def _evaluate(conn: Connection, ctx: Context, claim: Claim, ratings: pd.DataFram
     findings = _findings(claim, tables, limits, look)
     evaluation_id = add(
         conn,
-        stored,
+        t.evaluation,
         sample_id=claim.sample.id,
         measure_id=measure.id,
         look=look,

@@ -3,7 +3,6 @@
 from sqlalchemy import Connection, func, select
 
 from reviewkit.db import tables as t
-from reviewkit.db.tables.signoff import evaluation, gate_limits
 from reviewkit.domain.errors import NotFound, ReviewkitError
 from reviewkit.domain.permissions import Permission
 from reviewkit.domain.signoff import Limits
@@ -34,8 +33,8 @@ def save(ctx: Context, dataset_id: int, measure: Measure, limits: Limits) -> Non
 
 
 def load_limits(conn: Connection, dataset_id: int, measure_id: str) -> Limits | None:
-    query = select(gate_limits.c.definition).filter_by(dataset_id=dataset_id, measure_id=measure_id)
-    stored = conn.scalar(query.order_by(gate_limits.c.id.desc()).limit(1))
+    query = select(t.gate_limits.c.definition).filter_by(dataset_id=dataset_id, measure_id=measure_id)
+    stored = conn.scalar(query.order_by(t.gate_limits.c.id.desc()).limit(1))
     return Limits.model_validate(stored) if stored else None
 
 
@@ -48,13 +47,13 @@ def store_limits(conn: Connection, ctx: Context, dataset_id: int, measure: Measu
     definition = limits.model_dump(mode="json")
     add(
         conn,
-        gate_limits,
+        t.gate_limits,
         dataset_id=dataset_id,
         measure_id=measure.id,
         definition=definition,
         author_id=ctx.person_id,
     )
-    seen = select(func.count()).select_from(evaluation.join(t.sample))
+    seen = select(func.count()).select_from(t.evaluation.join(t.sample))
     audit(
         conn,
         ctx,
@@ -63,7 +62,7 @@ def store_limits(conn: Connection, ctx: Context, dataset_id: int, measure: Measu
         limits=definition,
         before=before and before.model_dump(mode="json"),
         evaluations=conn.scalar(
-            seen.where(t.sample.c.dataset_id == dataset_id, evaluation.c.measure_id == measure.id)
+            seen.where(t.sample.c.dataset_id == dataset_id, t.evaluation.c.measure_id == measure.id)
         ),
     )
 

@@ -6,7 +6,6 @@ from sqlalchemy import Connection, func, select
 
 from reviewkit.db import tables as t
 from reviewkit.db.tables.base import now
-from reviewkit.db.tables.signoff import evaluation as stored
 from reviewkit.domain.bias import Finding
 from reviewkit.domain.errors import Forbidden
 from reviewkit.domain.judge import KIND_NAMES
@@ -50,8 +49,8 @@ def html(ctx: Context, evaluation_id: int) -> bytes:
             sealed=claim.sample.sealed,
             history=load_evaluations(conn, t.sample.c.dataset_id == dataset_id),
             bias=_bias(conn, claim),
-            approval=next(iter(load_approvals(conn, stored.c.id == evaluation_id)), None),
-            checksum=hashlib.sha256(fetch(conn, stored, evaluation_id).ratings_file).hexdigest(),
+            approval=next(iter(load_approvals(conn, t.evaluation.c.id == evaluation_id)), None),
+            checksum=hashlib.sha256(fetch(conn, t.evaluation, evaluation_id).ratings_file).hexdigest(),
         )
     return render(dossier).encode()
 
@@ -60,7 +59,7 @@ def html(ctx: Context, evaluation_id: int) -> bytes:
 def ratings_file(ctx: Context, evaluation_id: int) -> bytes:
     """The ratings as they were at the evaluation. The sample must have been unsealed."""
     with ctx.db.write() as conn:
-        row = fetch(conn, stored, evaluation_id)
+        row = fetch(conn, t.evaluation, evaluation_id)
         sample = fetch(conn, t.sample, row.sample_id)
         if sample.sealed:
             raise Forbidden(f"“{sample.name}” is sealed. {UNSEALING}")

@@ -8,7 +8,6 @@ from sqlalchemy import Connection, exists, or_, select, update
 
 from reviewkit.db import tables as t
 from reviewkit.db.bulk import AnyRow
-from reviewkit.db.tables.signoff import evaluation, recheck
 from reviewkit.domain.agreement import MIN_GROUPS
 from reviewkit.domain.errors import Conflict, ReviewkitError
 from reviewkit.domain.permissions import Permission
@@ -39,8 +38,8 @@ def list_sealed(ctx: Context, dataset_id: int, measure: Measure) -> list[Sample]
     """The sealed samples, newest first, and then those that were evaluated on and have been unsealed."""
     own = t.sample.c
     ours = (
-        or_(own.sealed, own.id.in_(select(evaluation.c.sample_id))),
-        own.id.not_in(select(recheck.c.sample_id)),
+        or_(own.sealed, own.id.in_(select(t.evaluation.c.sample_id))),
+        own.id.not_in(select(t.recheck.c.sample_id)),
     )
     with ctx.db.read() as conn:
         found = load_samples(conn, own.dataset_id == dataset_id, own.mode == measure.criterion.mode, *ours)
