@@ -136,10 +136,7 @@ def load_approval(conn: Connection, version_id: int) -> Approval:
 
 
 def require_approved(conn: Connection, rubric_version_ids: Iterable[int | None], *, trial: bool) -> None:
-    """In a team, refuse a job on an unapproved rubric unless it is a trial.
-
-    None is a metric with no rubric.
-    """
+    """In a team, refuse a job on an unapproved rubric, or on none (None), unless it is a trial."""
     if trial or not is_team(conn):
         return
     for version_id in dict.fromkeys(rubric_version_ids):

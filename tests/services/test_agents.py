@@ -10,7 +10,7 @@ from reviewkit.domain.scale import Scale
 from reviewkit.domain.templates import AGENT, GOAL_SUCCESS, TOOL_SELECTION
 from reviewkit.formats.batch import File
 from reviewkit.formats.read import read
-from reviewkit.services import calibration, datasets
+from reviewkit.services import calibration, datasets, judges
 from reviewkit.services.agents import evaluators, planning, scoring, traces, trajectories
 from reviewkit.services.agents.reading import Reading
 from tests.factories import current, import_files, jsonl, make_round, make_rubric, rate_all, selection_of
@@ -114,7 +114,10 @@ def test_tool_calls_are_scored_ten_at_a_time_and_reach_agreement(ctx, agentcore)
     again = plan(ctx, dataset_id, "Tool selection", "Tool_selection")
     assert (again.done, [len(call.targets) for call in again.calls]) == (20, [3])
     evaluators.change(ctx, "Tool_selection", model="another")
+    assert judges.find(ctx, name).number == 2  # at once, since that is what ends an approval
     assert scoring.score(ctx, plan(ctx, dataset_id, "Tool selection", "Tool_selection")).judge.endswith(" v2")
+    evaluators.change(ctx, "Tool_selection", model="judge")
+    assert judges.find(ctx, name).number == 3
 
 
 def test_a_conversation_is_sent_whole_with_its_ground_truth(ctx, agentcore):

@@ -11,7 +11,10 @@ from reviewkit.domain.samples import Design
 from reviewkit.domain.scale import Scale
 from reviewkit.domain.signoff import MAX_LOOKS, SliceLimit
 from reviewkit.reports.gate import moved_limits
-from reviewkit.services import datasets, evidence, judges, reviews, rounds, rubrics, samples
+from reviewkit.services import calibration, datasets, evidence, judges, reviews, rounds, rubrics, samples
+from reviewkit.services.catalogue import load_catalogue
+from reviewkit.services.context import add
+from reviewkit.services.seen import record_seen
 from reviewkit.services.signoff import approvals, claims, evaluations, limits, report, sealed
 from tests.factories import (
     QUALITY,
@@ -286,9 +289,39 @@ def test_a_recheck_takes_newer_answers_and_tells_what_it_can(ctx, study, size, s
     assert study.sample.name == "Sealed sample"
 
 
-def test_a_newer_sample_that_rejects_the_judge_ends_its_approval(ctx, study):
+@pytest.mark.parametrize("meanwhile", [LIMITS, LIMITS.changed(overall={"min_kappa": 0.3})])
+def test_a_newer_sample_that_rejects_the_judge_ends_its_approval(ctx, study, meanwhile):
     approvals.approve(ctx, study.evaluate().id)
+    limits.save(ctx, study.dataset_id, study.measure, meanwhile)
     plan = rounds.Plan(study.version.id, [ctx.person_id])
     study.rate(sealed.draw(ctx, study.dataset_id, study.measure, 80, plan), lambda n: 6 - truth(n))
     assert study.evaluate().result.decision == "not_trusted"
+    limits.save(ctx, study.dataset_id, study.measure, LIMITS)
     assert "not trusted" in out_of_date(study)
+
+
+@pytest.mark.parametrize("change", ["new scores", "bot v2"])
+def test_an_approval_with_cutoffs_lapses_with_the_judge_behind_them(ctx, study, change):
+    selection = evidence.default_selection(ctx, study.dataset_id, study.measure)
+    name = calibration.save_cutoffs(ctx, selection, "bot", [1.5, 2.5, 3.5, 4.5])
+    approvals.approve(ctx, study.evaluate(name).id)
+    study.score()
+    assert out_of_date(study) == ""
+    if change == "new scores":
+        study.score(score=careless)
+    else:
+        with ctx.db.write() as conn:
+            version = {"name": "bot", "number": 2, "kind": "bedrock", "definition": {}}
+            add(conn, t.judge_version, author_id=ctx.person_id, **version)
+    assert change in out_of_date(study)
+    with pytest.raises(ReviewkitError, match=change):
+        study.evaluate(name)
+
+
+def test_a_prompt_revised_on_the_sealed_questions_in_another_dataset_is_refused(ctx, study):
+    twin = import_files(ctx, {"answers.jsonl": jsonl(answer_rows(200))}, "twin").dataset_id
+    spec = judges.save(ctx, "revised", JudgeSpec(kind="converse", model="m")).spec
+    with ctx.db.write() as conn:
+        record_seen(conn, spec.prompt, load_catalogue(conn, twin).singles.index.tolist())
+    with pytest.raises(ReviewkitError, match="revised prompt"):
+        study.evaluate("revised")

@@ -1,16 +1,23 @@
 """Creating and changing AgentCore evaluators."""
 
 import re
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
-from itertools import count
+from dataclasses import replace
+from itertools import count, takewhile
+from typing import Any
 
+from sqlalchemy import Connection, select
+
+from reviewkit.db import tables as t
+from reviewkit.db.bulk import AnyRow
 from reviewkit.domain.agentcore import LEVELS, MAX_NAME, Draft, Evaluator, check
 from reviewkit.domain.bedrock.checks import Finding, errors
 from reviewkit.domain.errors import NotFound, ReviewkitError
 from reviewkit.domain.permissions import Permission
 from reviewkit.providers.agentcore import AgentCore
 from reviewkit.services import rubrics
-from reviewkit.services.context import Context, audit, needs
+from reviewkit.services.context import Context, add, audit, needs
 from reviewkit.services.rubrics import PublishedCriterion
 
 
@@ -100,7 +107,45 @@ def change(
         service.update(id, config)
     with ctx.db.write() as conn:
         audit(conn, ctx, "agent.evaluator.change", id, cloned_from=old.id if old.locked else None)
+        # The old judge is gone from AWS, so its approval must lapse now and not at the next scoring.
+        if not old.locked and (versions := _versions(conn, old)):
+            ensure_judge(conn, ctx, replace(old, config=config), versions[0].definition.get("levels", {}))
     return id, old.locked
+
+
+def judge_id(conn: Connection, evaluator: Evaluator, levels: Mapping[str, str]) -> int | None:
+    """The judge version that is this evaluator, read by these `levels`, since its last change."""
+    same = _definition(evaluator, levels)
+    since = takewhile(
+        lambda row: row.definition.get("config") == evaluator.config, _versions(conn, evaluator)
+    )
+    return next((row.id for row in since if row.definition == same), None)
+
+
+def ensure_judge(conn: Connection, ctx: Context, evaluator: Evaluator, levels: Mapping[str, str]) -> int:
+    return judge_id(conn, evaluator, levels) or add(
+        conn,
+        t.judge_version,
+        name=_judge_name(evaluator),
+        number=len(_versions(conn, evaluator)) + 1,
+        kind="bedrock",
+        definition=_definition(evaluator, levels),
+        author_id=ctx.person_id,
+    )
+
+
+def _judge_name(evaluator: Evaluator) -> str:
+    return f"AgentCore {evaluator.name}"
+
+
+def _definition(evaluator: Evaluator, levels: Mapping[str, str]) -> dict[str, Any]:
+    return {"model": evaluator.model, "evaluator": evaluator.id, "config": evaluator.config, "levels": levels}
+
+
+def _versions(conn: Connection, evaluator: Evaluator) -> Sequence[AnyRow]:
+    """Newest first."""
+    query = select(t.judge_version).filter_by(name=_judge_name(evaluator))
+    return conn.execute(query.order_by(t.judge_version.c.id.desc())).all()
 
 
 def _refuse(findings: list[Finding]) -> None:

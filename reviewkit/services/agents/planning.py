@@ -13,8 +13,9 @@ from reviewkit.domain.agentcore import Evaluator, level_of
 from reviewkit.domain.errors import ReviewkitError
 from reviewkit.domain.permissions import Permission
 from reviewkit.domain.rubric import MODES
+from reviewkit.formats.cells import count
 from reviewkit.providers.agentcore import MAX_TARGETS, AgentCore
-from reviewkit.services.agents.evaluators import resolve
+from reviewkit.services.agents.evaluators import judge_id, resolve
 from reviewkit.services.agents.reading import Reading
 from reviewkit.services.agents.traces import load_spans, load_turns
 from reviewkit.services.agents.trajectories import load_matches
@@ -63,16 +64,9 @@ class Plan:
     """Why each of these subjects cannot be scored."""
     done: int
 
-    @property
-    def judge(self) -> dict[str, Any]:
-        return _judge(self.evaluator, self.request)
-
     def __str__(self) -> str:
-        things, count = MODES[self.request.on.criterion.mode], sum(len(call.targets) for call in self.calls)
-        said = [
-            f"{len(self.calls):,} call{'s' * (len(self.calls) != 1)} to AgentCore, for {count:,} of the "
-            f"{things}."
-        ]
+        things, targets = MODES[self.request.on.criterion.mode], sum(len(call.targets) for call in self.calls)
+        said = [f"{count(len(self.calls), 'call')} to AgentCore, for {targets:,} of the {things}."]
         said += [f"{self.done:,} already have a score."] if self.done else []
         return " ".join(
             [*said, *(f"{n:,} left out: {why}." for why, n in Counter(self.left_out.values()).items())]
@@ -169,25 +163,10 @@ def _members(conn: Connection, request: Request) -> set[str] | None:
     return set(conn.scalars(query))
 
 
-def _judge(evaluator: Evaluator, request: Request) -> dict[str, Any]:
-    """Its row in the judges' table.
-
-    An evaluator that was changed, or is read another way, is a new version.
-    """
-    definition = {"model": evaluator.model, "evaluator": evaluator.id, "config": evaluator.config}
-    levels = {"levels": dict(request.levels)}
-    return {"name": f"AgentCore {evaluator.name}", "kind": "bedrock", "definition": definition | levels}
-
-
-def judge_id(conn: Connection, judge: dict[str, Any]) -> int | None:
-    versions = conn.execute(select(t.judge_version).filter_by(name=judge["name"], kind=judge["kind"]))
-    return next((row.id for row in versions.all() if row.definition == judge["definition"]), None)
-
-
 def _scored(conn: Connection, request: Request, evaluator: Evaluator) -> set[str]:
     query = select(t.subject.c.key).select_from(t.subject.join(t.rating).join(t.run))
     query = query.where(
         t.subject.c.dataset_id == request.dataset_id, t.rating.c.criterion_id == request.on.id
     )
-    judge = t.run.c.judge_version_id == judge_id(conn, _judge(evaluator, request))
+    judge = t.run.c.judge_version_id == judge_id(conn, evaluator, request.levels)
     return set(conn.scalars(query.where(judge, t.rating.c.outcome == "scored")))

@@ -39,9 +39,9 @@ class Reading:
         lost = [level["label"] for level in theirs if reading.rating(level).value is None]
         if lost or (evaluator.base and not values and not told):
             raise ReviewkitError(
-                f"The scores of {evaluator.name} ({', '.join(lost) or 'on its own scale'}) are not the "
-                "levels of "
-                f"“{criterion.name}” ({_labels(scale)}). Say which level each one means, as LABEL=LEVEL."
+                f"The scores of {evaluator.name} ({', '.join(lost) or 'on its own scale'}) are not "
+                f"the levels of “{criterion.name}” ({_labels(scale)}). "
+                "Say which level each one means, as LABEL=LEVEL."
             )
         return reading
 
@@ -63,8 +63,7 @@ class Reading:
 
 
 def _by_value(evaluator: Evaluator, criterion: Criterion, theirs: list[float | None]) -> dict[float, float]:
-    """Only where a number can mean nothing else: a 1 may be the top of one scale and the bottom of
-    another."""
+    """Only where a number can mean nothing else: a 1 tops one scale and is the bottom of another."""
     scale, levels = criterion.scale, criterion.scale.values
     if not scale.ordered or evaluator.base in _DIRECTION_UNKNOWN:
         return {}

@@ -7,7 +7,7 @@ from dataclasses import astuple, dataclass
 from typing import Any
 
 import pandas as pd
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, select
 
 from reviewkit.db import tables as t
 from reviewkit.db.bulk import batches
@@ -17,7 +17,8 @@ from reviewkit.domain.ratings import Rating
 from reviewkit.providers.agentcore import MAX_SPANS, AgentCore
 from reviewkit.providers.errors import Blocked, Busy, ServiceError
 from reviewkit.services import ledger, samples
-from reviewkit.services.agents.planning import NO_TRUTH, Call, Plan, Target, judge_id
+from reviewkit.services.agents.evaluators import ensure_judge
+from reviewkit.services.agents.planning import NO_TRUTH, Call, Plan, Target
 from reviewkit.services.context import Context, add, audit, fetch, needs
 from reviewkit.services.judges import load_judge
 
@@ -121,12 +122,8 @@ def _reference(session: str, name: str, target: Target) -> dict[str, Any]:
 
 def _run(conn: Connection, ctx: Context, plan: Plan) -> tuple[int, str]:
     """The run's id, and its judge's label."""
-    request, judge = plan.request, plan.judge
-    if not (version_id := judge_id(conn, judge)):
-        earlier = conn.execute(
-            select(func.count()).where(t.judge_version.c.name == judge["name"])
-        ).scalar_one()
-        version_id = add(conn, t.judge_version, number=earlier + 1, author_id=ctx.person_id, **judge)
+    request = plan.request
+    version_id = ensure_judge(conn, ctx, plan.evaluator, request.levels)
     run = {
         "sample_id": request.sample_id
         or samples.whole_dataset(conn, request.dataset_id, request.on.criterion.mode).id,
@@ -134,9 +131,8 @@ def _run(conn: Connection, ctx: Context, plan: Plan) -> tuple[int, str]:
         "judge_version_id": version_id,
     }
     run_id = conn.scalar(select(t.run.c.id).filter_by(**run))
-    return run_id or add(conn, t.run, status="done", author_id=ctx.person_id, **run), load_judge(
-        conn, version_id
-    ).label
+    run_id = run_id or add(conn, t.run, status="done", author_id=ctx.person_id, **run)
+    return run_id, load_judge(conn, version_id).label
 
 
 def _store(conn: Connection, plan: Plan, run_id: int, said: dict[str, Rating]) -> None:

@@ -79,8 +79,7 @@ def approve(ctx: Context, evaluation_id: int, note: str = "") -> Approval:
 
 @needs(Permission.EDIT, Permission.APPROVE)
 def start_recheck(ctx: Context, approval_id: int, size: int) -> Round:
-    """Give the same reviewers a fresh sample: of answers imported since the approved one, if there are
-    any."""
+    """Give the same reviewers a fresh sample, if possible of answers imported since the approved one."""
     with ctx.db.write() as conn:
         fetch(conn, t.judge_approval, approval_id, lock=True)
         [approval] = load_approvals(conn, t.judge_approval.c.id == approval_id)
@@ -167,8 +166,8 @@ def _contradictions(conn: Connection, evaluation: Evaluation) -> Iterator[str]:
     same = own.measure_id == evaluation.measure_id, own.judge_version_id == evaluation.judge_version_id
     newer = t.sample.c.id > evaluation.sample_id, t.sample.c.dataset_id == dataset_id
     for later in load_evaluations(conn, *same, *newer):
-        if later.result.decision == "not_trusted" and later.basis.limits == evaluation.basis.limits:
-            yield f"An evaluation on the newer “{later.sample}” found the judge not trusted."
+        if _misses(later, evaluation):
+            yield f"An evaluation on the newer “{later.sample}” found the judge not trusted at these limits."
             break
     rechecks = (
         t.evaluation.join(t.judge_approval)
@@ -178,6 +177,21 @@ def _contradictions(conn: Connection, evaluation: Evaluation) -> Iterator[str]:
     drifts = conn.scalars(select(t.recheck.c.drift).select_from(rechecks).where(*same, *newer)).all()
     if any(drift and drift["verdict"] == "drifted" for drift in drifts):
         yield "A recheck on fresh items found that the judge has drifted. It needs a fresh sealed sample."
+
+
+def _misses(later: Evaluation, earlier: Evaluation) -> bool:
+    """Whether `later` clearly misses a limit of `earlier`, whichever limits it was itself held to."""
+    limits = {(part.slice, x.name): x.limit for part in earlier.findings.parts for x in part.result.checks}
+    for part in later.findings.parts:
+        for check in part.result.checks:
+            if (limit := limits.get((part.slice, check.name))) is None:
+                continue
+            # A withheld figure has no interval, but its failure still counts against the same limit.
+            best = check.figure.high if check.is_floor else check.figure.low
+            beyond = best is not None and (best < limit if check.is_floor else best > limit)
+            if beyond or (check.result == "failed" and check.limit == limit):
+                return True
+    return False
 
 
 def _pending(conn: Connection, recheck_id: int) -> tuple[PendingRecheck, Evaluation]:

@@ -8,6 +8,7 @@ import pandas as pd
 from sqlalchemy import Connection, func, or_, select
 
 from reviewkit.db import tables as t
+from reviewkit.db.bulk import batches
 from reviewkit.domain.errors import Conflict
 from reviewkit.domain.judge import JudgeSpec
 from reviewkit.domain.permissions import Permission
@@ -21,6 +22,7 @@ from reviewkit.services.judges import JudgeVersion, load_judge, load_judges
 from reviewkit.services.measures import Measure, load_measures
 from reviewkit.services.rubrics import RubricVersion, load_version, load_versions
 from reviewkit.services.samples import Sample, groups_in_use, load_samples, member_ids
+from reviewkit.services.seen import load_seen
 from reviewkit.services.signoff.limits import load_limits
 from reviewkit.services.signoff.sealed import extend, rounds_on
 
@@ -77,12 +79,9 @@ class Extension:
 
     @property
     def summary(self) -> str:
-        left = (
-            f" {self.judge} has still to score {self.unscored:,} items of the sample."
-            if self.unscored
-            else ""
-        )
-        return f"Added {self.added:,} items, for the experts to rate in “{self.round}”.{left}"
+        added = f"Added {self.added:,} items, for the experts to rate in “{self.round}”."
+        left = f" {self.judge} has still to score {self.unscored:,} items of the sample."
+        return added + left if self.unscored else added
 
 
 @needs(Permission.EDIT, Permission.APPROVE)
@@ -185,7 +184,7 @@ def changes_since(
     then = evaluation.basis
     now = basis_of(conn, claim, ratings, then.limits)
     version = load_version(conn, evaluation.rubric_version_id)
-    changes = list(newer_versions(conn, version, claim.measure.id, claim.judge))
+    changes = [*newer_versions(conn, version, claim.measure.id, claim.judge), *stale_cutoffs(conn, claim)]
     if load_limits(conn, claim.sample.dataset_id, claim.measure.id) != then.limits:
         changes.append("The limits have changed.")
     if now.size != then.size:
@@ -226,6 +225,25 @@ def newer_versions(
         yield f"There is a newer version of the judge, {latest.label}{_difference(judge.spec, latest.spec)}."
 
 
+def stale_cutoffs(conn: Connection, claim: Claim) -> Iterator[str]:
+    """A judge with cut-offs is a copy of another's scores, so a change to that one does not show in it."""
+    copy = claim.judge
+    while label := fetch(conn, t.judge_version, copy.id).definition.get("judge"):
+        versions = load_judges(conn)
+        if not (source := next((each for each in versions if each.label == label), None)):
+            return
+        latest = next(each for each in versions if each.name == source.name)
+        members = select(t.sample_member.c.subject_id).filter_by(sample_id=claim.sample.id)
+        criteria = select(t.criterion.c.id).filter_by(measure_id=claim.measure.id)
+        later = select(t.rating.c.id).join(t.run).filter_by(judge_version_id=source.id, purpose="judge")
+        later = later.where(t.rating.c.subject_id.in_(members), t.rating.c.criterion_id.in_(criteria))
+        if latest.id != source.id:
+            yield f"The cut-offs were set on {label}, and there is now {latest.label}. Set them on that."
+        elif conn.scalar(later.where(t.rating.c.created_at > copy.created_at).limit(1)):
+            yield f"{label} has new scores on the sample since its cut-offs were saved. Save them again."
+        copy = source
+
+
 def broken_seal(conn: Connection, claim: Claim) -> Iterator[str]:
     """Why the sample's ratings cannot be taken as unseen by this judge and its makers."""
     sample = claim.sample
@@ -235,16 +253,18 @@ def broken_seal(conn: Connection, claim: Claim) -> Iterator[str]:
     groups = load_catalogue(conn, sample.dataset_id).groups(member_ids(conn, sample.id))
     if among(groups, groups_in_use(conn, sample.dataset_id, sealed=False)).any():
         yield f"“{sample.name}” shares questions with a sample that is now open. Draw a fresh sealed sample."
-    examples = [each.subject_id for each in claim.judge.spec.examples] if claim.judge.spec else []
+    examples = {each.subject_id for each in claim.judge.spec.examples} if claim.judge.spec else set()
+    shown = sorted(examples.union(load_seen(conn, claim.measure.id).get(claim.judge.id, ())))
     answered = t.item.join(t.response).join(t.subject, t.subject.c.response_a_id == t.response.c.id)
-    seen = select(t.item.c.group_key).select_from(answered)
     # A question is the same in any dataset, whereas a group's name means something only in its own.
-    seen = seen.where(
-        t.subject.c.id.in_(examples),
-        or_(t.item.c.dataset_id == sample.dataset_id, t.item.c.group_name.is_(None)),
-    )
-    if groups.isin(set(conn.scalars(seen))).any():
-        yield f"{claim.judge.label} has worked examples from the questions of “{sample.name}”. Remove them."
+    query = select(t.item.c.group_key).select_from(answered)
+    query = query.where(or_(t.item.c.dataset_id == sample.dataset_id, t.item.c.group_name.is_(None)))
+    seen = {key for some in batches(shown) for key in conn.scalars(query.where(t.subject.c.id.in_(some)))}
+    if groups.isin(seen).any():
+        yield (
+            f"{claim.judge.label} has worked examples or a revised prompt from the questions of "
+            f"“{sample.name}”. Remove the examples, or seal other questions."
+        )
 
 
 def _difference(old: JudgeSpec | None, new: JudgeSpec | None) -> str:

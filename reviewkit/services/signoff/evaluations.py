@@ -120,9 +120,9 @@ def unfinished(claim: Claim, progress: Progress, max_failures: float) -> Iterato
         yield f"The experts have rated {progress.rated:,} items of {name}; it takes {MIN_GROUPS}."
     elif progress.passed_over > claims.MAX_PASSED_OVER * (progress.rated + progress.passed_over):
         yield (
-            f"The experts skipped or passed over {progress.passed_over:,} items of {name}, so those they "
-            "rated "
-            "are no longer a random sample. Have them rate the rest, reopening the round if need be."
+            f"The experts skipped or passed over {progress.passed_over:,} items of {name}, "
+            "so those they rated are no longer a random sample. "
+            "Have them rate the rest, reopening the round if need be."
         )
     # Scores from elsewhere may have gaps that nobody can fill here. The gate allows as many as failures.
     if progress.unscored > (0 if claim.judge.spec else max_failures * claim.sample.size):
@@ -142,6 +142,7 @@ def _standing(conn: Connection, claim: Claim, ratings: pd.DataFrame, *, sharing:
     obstacles = [
         *claims.broken_seal(conn, claim),
         *claims.newer_versions(conn, claim.measure.version, claim.measure.id, claim.judge),
+        *claims.stale_cutoffs(conn, claim),
         *["An owner must first set the limits."] * (limits is None),
         *unfinished(claim, progress, limits.overall.max_failures if limits else 0),
     ]
@@ -153,8 +154,7 @@ def _standing(conn: Connection, claim: Claim, ratings: pd.DataFrame, *, sharing:
 
 
 def _looks(conn: Connection, sample_id: int) -> int:
-    """Those on any sample with an item in common count too, or drawing the same items again would reset
-    them."""
+    """Those on any sample with an item in common count too, or a second draw would reset them."""
     members = select(t.sample_member.c.subject_id).filter_by(sample_id=sample_id)
     other = t.sample_member.alias()
     overlaps = select(other.c.sample_id).where(other.c.subject_id.in_(members))

@@ -143,8 +143,7 @@ def _check_growth(conn: Connection, sample: AnyRow, more: int) -> None:
     if len(member_ids(conn, sample.id)) + left < sample.population and _picked_since(conn, sample):
         raise ReviewkitError(
             f"Since “{sample.name}” was drawn, ratings of items that were not drawn here have taken "
-            "questions "
-            f"from its population, so what is left may not stand for it. {_AFRESH}"
+            f"questions from its population, so what is left may not stand for it. {_AFRESH}"
         )
 
 
