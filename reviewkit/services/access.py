@@ -100,10 +100,7 @@ def members(ctx: Context) -> list[Member]:
 def invite(
     ctx: Context, name: str, roles: Collection[Role] = (), email: str | None = None, days: int = LINK_DAYS
 ) -> Invitation:
-    """A link that replaces any earlier one.
-
-    Someone of this name keeps their ratings, and by default roles.
-    """
+    """A link that replaces any other. Someone of this name keeps their ratings, and by default roles."""
     with ctx.db.write() as conn:
         person = people.ensure_person(conn, name)
         person = people.change(
@@ -143,7 +140,8 @@ def join(db: Database, settings: Settings, token: str, name: str = "") -> str:
     """Use up a link, and return the token for the browser's cookie. The first admin may give their name."""
     with db.write() as conn:
         link = _link(conn, token, lock=True)
-        people.end_credentials(conn, id=link.id)
+        # All of them: each start of the server prints another for the first admin, perhaps into a log.
+        people.end_credentials(conn, person_id=link.person_id, kind="link")
         ctx = Context(db, settings, link.person_id)
         if name.strip() and people.load_person(conn, ctx.person_id).name == OPERATOR_NAME:
             people.change(conn, ctx, ctx.person_id, name=name)

@@ -98,11 +98,13 @@ def test_oidc_needs_an_invited_verified_address_and_a_fresh_login_after_signing_
 
 
 def test_the_operator_becomes_the_first_admin_and_is_offered_a_link_only_until_then(ctx):
-    first = access.start_team(ctx, "http://box:9000")
+    earlier, first = (access.start_team(ctx, "http://box:9000") for _ in range(2))
     assert first.link.startswith("http://box:9000/join/")
     grace = join(ctx, first, "Grace")
     assert (grace.person_id, people.me(grace).name) == (ctx.person_id, "Grace")
     assert access.start_team(ctx, "http://box:9000") is None
+    with pytest.raises(Forbidden):
+        join(ctx, earlier)
 
 
 def test_the_last_admin_stays_even_when_two_remove_each_other(ctx):
