@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from reviewkit.domain.ratings import Rating
 from reviewkit.domain.scale import Scale, preference_scale
@@ -12,9 +12,13 @@ from reviewkit.domain.scale import Scale, preference_scale
 NOT_APPLICABLE = "Not applicable"
 _KEYS = ("verdict", "score", "rating")
 _NUMBER = r"[-+]?\d+(?:\.\d+)?"
+# A numbered list under the heading is not a verdict.
 _STATED = re.compile(
-    rf"\b(?:{'|'.join(_KEYS)})[*_\"']*+[ \t]*+[:=][\s*_]*+(?=([^\n]{{0,300}}))", re.IGNORECASE
+    rf"(?:\b([^\W\d_]++)[ \t]++)?\b({'|'.join(_KEYS)})[*_\"']*+[ \t]*+[:=]"
+    r"(?![ \t\r*_]*+\n[\s*_]*+\d+[.)] )[\s*_]*+(?=([^\n]{0,300}))",
+    re.IGNORECASE,
 )
+_NO_QUALIFIER = ("", "final", "overall", "my")
 _OBJECT = re.compile(r'\{\s*+"')
 _REFUSAL = re.compile(
     r"\bI(?: am|['’]m)? (?:cannot|can['’]t|won['’]t|unable|sorry|must decline)", re.IGNORECASE
@@ -87,39 +91,62 @@ class Choices:
         }
 
 
+class _Statement(NamedTuple):
+    """A verdict as JSON, or as a line such as `Score: 4`."""
+
+    said: str
+    reasoning: str
+    quoted: bool
+    """Whether it may only be a quotation from the material."""
+    weight: int
+    """2 for the `verdict` that was asked for, 1 for a score or rating, 0 for a `Confidence score`."""
+
+
 def read_verdict(reply: str, choices: Choices, material: str = "") -> Rating:
     """The rating in a reply. A verdict that may only be a quotation from `material` is not accepted."""
     reply = reply.strip()
     if reply.startswith("<think>"):
         reply = reply.partition("</think>")[2].strip()
-    final = _final_verdict(reply, material)
-    if final is None and len(_meanings(reply, choices)) == 1:
-        final = reply, ""
-    if final is None:
+    statements = list(_statements(reply, material))
+    if not statements and len(_meanings(reply, choices)) == 1:
+        statements = [_Statement(reply, "", quoted=False, weight=2)]
+    if not statements or statements[-1].quoted:
         return Rating("failed", reason="refused" if _REFUSAL.search(reply) else "unreadable")
-    said, reasoning = final
-    meanings = _meanings(said, choices) or _meanings(said.partition(". ")[0], choices)
+    *earlier, final = statements
+    meanings = _opening_meanings(final.said, choices)
     if len(meanings) != 1:
-        return Rating("failed", reason="off_scale", note=reasoning)
+        return Rating("failed", reason="off_scale", note=final.reasoning)
+    # A judge may change its mind, but a figure for something else does not replace its verdict.
+    rivals = (
+        each for each in earlier if not each.quoted and (each.weight > final.weight or not final.weight)
+    )
+    if any(_opening_meanings(each.said, choices) - meanings for each in rivals):
+        return Rating("failed", reason="unreadable")
     [value] = meanings
-    return Rating("not_applicable" if value is None else "scored", value, note=reasoning)
+    return Rating("not_applicable" if value is None else "scored", value, note=final.reasoning)
 
 
-def _final_verdict(reply: str, material: str) -> tuple[str, str] | None:
-    """The last verdict given, as JSON or as a line such as `Score: 4`, and the reasoning for it."""
-    final, prose_from, stated = None, 0, []
+def _statements(reply: str, material: str) -> Iterator[_Statement]:
+    def in_prose(start: int, end: int) -> Iterator[_Statement]:
+        found = _STATED.findall(reply, start, end)
+        planted = {_first_word(said) for *_, said in _STATED.findall(material)} if found else ()
+        for before, key, said in found:
+            weight = _weight(key) if before.casefold() in _NO_QUALIFIER else 0
+            yield _Statement(said, reply, _first_word(said) in planted, weight)
+
+    prose_from = 0
     for start, end, fields in _objects(reply):
-        stated += _STATED.findall(reply, prose_from, start)
+        yield from in_prose(prose_from, start)
         prose_from = end
         if key := next((key for key in _KEYS if key in fields), None):
             quoted = _letters(reply[start:end]) in _letters(material)
             reasoning = str(fields.get("reasoning") or reply[:start]).strip()
-            final, stated = None if quoted else (str(fields[key]), reasoning), []
-    stated += _STATED.findall(reply, prose_from)
-    if not stated:
-        return final
-    planted = {_first_word(said) for said in _STATED.findall(material)}
-    return None if _first_word(stated[-1]) in planted else (stated[-1], reply)
+            yield _Statement(str(fields[key]), reasoning, quoted, _weight(key))
+    yield from in_prose(prose_from, len(reply))
+
+
+def _weight(key: str) -> int:
+    return 2 if key.casefold() == "verdict" else 1
 
 
 def _objects(reply: str) -> Iterator[tuple[int, int, dict[str, Any]]]:
@@ -131,6 +158,10 @@ def _objects(reply: str) -> Iterator[tuple[int, int, dict[str, Any]]]:
             except (ValueError, RecursionError):
                 continue
             yield opening.start(), end, {key.casefold(): value for key, value in fields.items()}
+
+
+def _opening_meanings(said: str, choices: Choices) -> set[float | None]:
+    return _meanings(said, choices) or _meanings(said.partition(". ")[0], choices)
 
 
 def _meanings(said: str, choices: Choices) -> set[float | None]:

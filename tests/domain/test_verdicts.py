@@ -34,6 +34,14 @@ def read(reply, choices=FIVE, material=""):
         ('{"reasoning": "Score: 5"}', "unreadable"),
         ('{"a":' * 3_000, "unreadable"),
         ("Score: 4\nScore: 9", "off_scale"),
+        ("Faithfulness score: 4", 4),
+        ("Score:\n4", 4),
+        ("Accuracy score: 2\nStyle score: 5\nOverall score: 3", 3),
+        ("Verdict: mostly right\nScore: 4", 4),
+        ("Accuracy score: 2\nStyle score: 5", "unreadable"),
+        ("Score: 2\nThe reference would get score: 5", "unreadable"),
+        ('{"reasoning": "Wrong.", "verdict": "2"}\nConfidence score: 5', "unreadable"),
+        ("Verdict:\n1. It is accurate.\n2. It is brief.", "unreadable"),
         *(
             (f"Score: {said}", "off_scale")
             for said in ("0", "4.5", ".5", "4/10", "3 or 4", "3-4", "4,5", "-1", "N/A")
@@ -66,6 +74,11 @@ def test_levels_go_by_label_or_by_their_own_number():
     said = ("pass.", "0", "Pass (1)", "Pass (0)", "Not applicable", "n/a", "not pass")
     expected = [1, 0, 1, "off_scale", "not_applicable", "not_applicable", "off_scale"]
     assert [read(f"Verdict: {each}", choices) for each in said] == expected
+
+
+@pytest.mark.parametrize("after", ["Confidence score: 1", "Score: 1", '{"rating": 1}'])
+def test_a_figure_after_a_fail_does_not_make_it_a_pass(after):
+    assert read(f"Verdict: Fail\n{after}", Choices.of(PASS_FAIL)) == "unreadable"
 
 
 def test_codes_are_not_verdicts():
