@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from reviewkit.domain.items import DEFAULT_SYSTEM, Citation, Item, Passage, Response, Turn
 from reviewkit.formats import item_parts as parts
+from reviewkit.formats.cells import text_of
 from reviewkit.formats.records import Record
 from reviewkit.formats.shelf import content_id
 
@@ -17,7 +18,7 @@ def model_item(row: Record) -> Item:
     prompt = parts.words(row["prompt"])
     responses = []
     for given in row.get("modelResponses") or []:
-        model = given.get("modelIdentifier")
+        model = _name(given, "modelIdentifier")
         responses.append(Response(model or DEFAULT_SYSTEM, parts.words(given["response"]), model))
     return Item(
         content_id(prompt),
@@ -64,10 +65,16 @@ def rag_response(output: Record) -> Response:
                 passages.append({**found, "cited_only": True})
                 numbers[found["text"]] = len(passages)
         # The span's offsets follow no one convention, so only its text is used.
-        text = citation["generatedResponsePart"]["textResponsePart"]["text"]
+        text = parts.words(citation["generatedResponsePart"]["textResponsePart"]["text"])
         citations.append(Citation(text=text, passages=list(dict.fromkeys(numbers[p["text"]] for p in cited))))
-    system = output.get("knowledgeBaseIdentifier") or output.get("modelIdentifier") or DEFAULT_SYSTEM
-    return Response(system, output.get("text"), output.get("modelIdentifier"), passages, citations)
+    model = _name(output, "modelIdentifier")
+    system = _name(output, "knowledgeBaseIdentifier") or model or DEFAULT_SYSTEM
+    answer = None if output.get("text") is None else parts.words(output["text"])
+    return Response(system, answer, model, passages, citations)
+
+
+def _name(record: Record, key: str) -> str | None:
+    return text_of(record.get(key)) or None
 
 
 def passage(result: Record) -> Passage:

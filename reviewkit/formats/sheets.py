@@ -22,19 +22,19 @@ def sheets_of(file: File) -> dict[str, Callable[[], pd.DataFrame]]:
     damaged = refusal(
         f"The workbook is damaged, has a password or is another kind of file. {KINDS}", file.name
     )
+    tells_merges = not file.name.lower().endswith(".ods")
 
     def cells(name: str) -> pd.DataFrame:
         try:
-            sheet = book.get_sheet_by_name(name, load_merged_cells=not file.name.lower().endswith(".ods"))
+            sheet = book.get_sheet_by_name(name, load_merged_cells=tells_merges)
             rows = sheet.to_python(skip_empty_area=False)
         except CalamineError:
             raise damaged from None
         columns = [
             [c if type(c) is str else text_of(c) for c in column] for column in zip(*rows, strict=True)
         ]
-        for (top, left), (bottom, _) in (
-            sheet.merged_cell_ranges or ()
-        ):  # a cell merged downwards is in each row
+        # A cell merged downwards is in each row.
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges if tells_merges else ():
             for column in columns[left : left + 1]:
                 column[top : bottom + 1] = column[top : top + 1] * len(column[top : bottom + 1])
         return pd.DataFrame(dict(enumerate(columns)), pd.RangeIndex(1, len(rows) + 1), dtype="str")
@@ -43,7 +43,7 @@ def sheets_of(file: File) -> dict[str, Callable[[], pd.DataFrame]]:
         if file.data.startswith(b"PK"):
             _check_unpacked_size(file)
         book = CalamineWorkbook.from_filelike(io.BytesIO(file.data))
-    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError):
+    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError, ValueError):
         raise damaged from None
     visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
     return {name: partial(cells, name) for name in visible}

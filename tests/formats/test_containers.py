@@ -1,6 +1,7 @@
 import gzip
 import io
 import json
+import zipfile
 
 import pytest
 import xlsxwriter
@@ -133,3 +134,22 @@ def test_a_cell_merged_downwards_counts_for_each_of_its_rows():
             sheet.write_row(n, 0, row)
         sheet.merge_range(1, 0, 2, 0, "q1")
     assert said(batch(File("d.xlsx", out.getvalue())).ratings, "item_id") == [("q1", 4), ("q1", 3)]
+
+
+def test_an_opendocument_sheet_is_read():
+    row = '<table:table-row><table:table-cell office:value-type="string"><text:p>{}</text:p>'
+    rows = "".join(
+        f"{row.format(text)}</table:table-cell></table:table-row>" for text in ("question", "Why?")
+    )
+    out = io.BytesIO()
+    with zipfile.ZipFile(out, "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="Sheet">{rows}</table:table>')
+    assert batch(File("d.ods", out.getvalue())).items[0].prompt == "Why?"
+
+
+def test_a_workbook_whose_part_starts_beyond_its_end_is_damaged():
+    data = bytearray(SAVED["xlsx"].data)
+    data[29] = 0xFF  # the length of the first part's header
+    assert "damaged" in problems(File("d.xlsx", bytes(data)))

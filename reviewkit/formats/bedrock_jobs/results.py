@@ -87,7 +87,7 @@ def _scores(given: list[Record] | None, output: Output) -> list[Score]:
     scores = []
     for score in given or ():
         details = score.get("evaluatorDetails") or ()
-        output.evaluators.update(d["modelIdentifier"] for d in details if d.get("modelIdentifier"))
+        output.evaluators.update(str(d["modelIdentifier"]) for d in details if d.get("modelIdentifier"))
         note = "\n\n".join(d["explanation"] for d in details if d.get("explanation"))
         scores.append(Score(str(score["metricName"]), _value(score.get("result")), note.replace("\0", "")))
     return scores

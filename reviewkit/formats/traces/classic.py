@@ -116,7 +116,7 @@ class _Invocation:
             name = action.get("function") or f"{action.get('verb', '').upper()} {action['apiPath']}".strip()
             bodies = ((action.get("requestBody") or {}).get("content") or {}).values()
             parameters = [*(action.get("parameters") or ()), *(each for body in bodies for each in body)]
-            tool, arguments = "action", {each["name"]: each.get("value") for each in parameters}
+            tool, arguments = "action", {string(each["name"]): each.get("value") for each in parameters}
         elif arguments := given.get("knowledgeBaseLookupInput", {}):
             tool = name = KNOWLEDGE_BASE
         elif arguments := given.get("codeInterpreterInvocationInput", {}):
