@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from reviewkit.cli.output import AsJson, print_json, print_rows, say, write_file
+from reviewkit.cli.options import option
+from reviewkit.cli.output import AsJson, answer, print_json, print_rows, say, write_file
 from reviewkit.cli.workspace import context
 from reviewkit.domain.errors import ReviewkitError
 
@@ -57,12 +58,12 @@ def move(
 
 @app.command()
 def audit(
-    person: Annotated[str | None, typer.Option(metavar="NAME")] = None,
+    person: Annotated[str | None, option("NAME", "Only what this person did.")] = None,
     action: Annotated[str | None, typer.Option(help="Such as round.start, or just round.")] = None,
     target: Annotated[str | None, typer.Option(help="Text in the name of what was changed.")] = None,
     since: Day = None,
     until: Day = None,
-    out: Annotated[Path | None, typer.Option(metavar="FILE.csv", help="Write a file instead.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a CSV file instead.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Who did what, the newest first."""
@@ -97,10 +98,5 @@ def solo(yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False
 
 
 def _report(counts: dict[str, int], where: str, as_json: bool) -> None:
-    if as_json:
-        print_json({"rows": counts})
-    else:
-        say(
-            f"Copied {counts['item']:,} items, {counts['rating']:,} ratings and all that goes with them "
-            f"{where}"
-        )
+    copied = f"Copied {counts['item']:,} items, {counts['rating']:,} ratings and all that goes with them"
+    answer({"rows": counts}, f"{copied} {where}", as_json)

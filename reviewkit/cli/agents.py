@@ -5,31 +5,48 @@ from typing import Annotated
 
 import typer
 
+from reviewkit.cli.files import read_files, read_text
+from reviewkit.cli.options import DatasetName, Region, SampleOrAll, argument, option, shared_options
 from reviewkit.cli.output import AsJson, print_json, print_rows, say
-from reviewkit.cli.workspace import DatasetName, context
+from reviewkit.cli.workspace import context, open_dataset
+from reviewkit.domain.errors import NotFound, ReviewkitError
 
 app = typer.Typer(help="Import an agent's traces, check its tool calls, and score it in AgentCore.")
 
-Region = Annotated[str, typer.Option(metavar="NAME", help="By default, that of your AWS configuration.")]
+MISSES_SHOWN = 20
 CriterionName = Annotated[str, typer.Argument(metavar="CRITERION", help="Published; or 'RUBRIC: CRITERION'.")]
 Instructions = Annotated[Path | None, typer.Option(metavar="FILE", help="The judge's instructions.")]
-ModelId = Annotated[str, typer.Option(metavar="ID", help="The Bedrock model that will judge.")]
-Evaluators = Annotated[list[str], typer.Option("--evaluator", metavar="NAME", help="Repeatable.")]
-Service = Annotated[
-    str, typer.Option(metavar="NAME", help="The agent's service name, as in my_agent.DEFAULT.")
-]
-LogGroups = Annotated[list[str], typer.Option("--log-group", metavar="NAME", help="Repeatable.")]
+ModelId = Annotated[str, option("MODEL", "The Bedrock model that judges.", "--model")]
+Evaluators = Annotated[list[str], option("NAME", "Yours, or a built-in one. Repeatable.", "--evaluator")]
 Window = Annotated[
     tuple[str, str], typer.Option(metavar="START END", help="ISO dates or times; UTC by default.")
 ]
 
 
+def _traffic(
+    name: Annotated[str, argument("NAME", "What to call it in AWS.")],
+    evaluators: Evaluators,
+    service: Annotated[str, option("NAME", "The agent's service name, as in my_agent.DEFAULT.")],
+    log_groups: Annotated[list[str], option("NAME", "Where its spans are. Repeatable.", "--log-group")],
+    region: Region = "",
+) -> dict[str, object]:
+    return {
+        "name": name,
+        "evaluators": evaluators,
+        "service": service,
+        "log_groups": log_groups,
+        "region": region,
+    }
+
+
+with_traffic = shared_options(_traffic, "source")
+
+
 @app.command("import")
 def import_traces(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...")], dataset: DatasetName
+    files: Annotated[list[Path], argument("FILE...", "JSON or JSONL files.")], dataset: DatasetName
 ) -> None:
     """Import InvokeAgent traces or AgentCore spans, keeping the spans for `score`."""
-    from reviewkit.cli.files import read_files
     from reviewkit.formats.batch import ReadOptions
     from reviewkit.services.agents import traces
 
@@ -38,21 +55,27 @@ def import_traces(
 
 
 @app.command()
-def show(dataset: DatasetName, conversation: Annotated[str | None, typer.Argument()] = None) -> None:
+def show(
+    dataset: DatasetName,
+    conversation: Annotated[str | None, argument("SESSION", "A conversation's id.")] = None,
+    as_json: AsJson = False,
+) -> None:
     """List the conversations, or print one step by step."""
-    from reviewkit.domain.errors import NotFound
     from reviewkit.domain.trajectory import step_text
-    from reviewkit.services import datasets
     from reviewkit.services.agents import traces
 
-    ctx = context()
-    found = traces.conversations(ctx, datasets.find(ctx, dataset).id)
+    ctx, dataset_id = open_dataset(dataset)
+    found = traces.conversations(ctx, dataset_id)
     if conversation is None:
-        print_rows(found.rename(columns={"group": "conversation"}).to_dict("records"), as_json=False)
+        print_rows(found.rename(columns={"group": "conversation"}).to_dict("records"), as_json)
         return
     if not (ids := found.index[found["group"] == conversation].tolist()):
         raise NotFound(f"This dataset has no conversation “{conversation}”. Leave it out to list them.")
-    for item in traces.turns(ctx, ids):
+    turns = traces.turns(ctx, ids)
+    if as_json:
+        print_json(turns)
+        return
+    for item in turns:
         [response] = item.responses
         said = [f"{turn['role'].capitalize()}: {turn['text']}" for turn in item.history]
         steps = [f"Tool: {step_text(call)}" for call in response.tool_calls]
@@ -60,15 +83,16 @@ def show(dataset: DatasetName, conversation: Annotated[str | None, typer.Argumen
 
 
 @app.command()
-def expect(file: Path, dataset: DatasetName) -> None:
+def expect(
+    file: Annotated[Path, argument("FILE", "A table of what is expected.")], dataset: DatasetName
+) -> None:
     """Store expected_tools and assertions from a file, by item_id, question or session_id."""
     from reviewkit.formats.batch import File
     from reviewkit.formats.cells import count
-    from reviewkit.services import datasets
     from reviewkit.services.agents import trajectories
 
-    ctx = context()
-    say(f"Stored {count(trajectories.expect(ctx, datasets.find(ctx, dataset).id, File.open(file)), 'row')}.")
+    stored = trajectories.expect(*open_dataset(dataset), File.open(file))
+    say(f"Stored {count(stored, 'row')}.")
 
 
 @app.command()
@@ -78,13 +102,10 @@ def trajectory(
     as_json: AsJson = False,
 ) -> None:
     """Match the tools called against those expected: exact order, in order and any order."""
-    from reviewkit.domain.errors import ReviewkitError
     from reviewkit.reports.agents import trajectory_finding, trajectory_rows
-    from reviewkit.services import datasets
     from reviewkit.services.agents import trajectories
 
-    ctx = context()
-    found = trajectories.matches(ctx, datasets.find(ctx, dataset).id, field)
+    found = trajectories.matches(*open_dataset(dataset), field)
     if not found.rates:
         raise ReviewkitError(
             f"No item has the field “{field}”. Give the tools with `reviewkit agent expect`."
@@ -99,14 +120,13 @@ def trajectory(
         )
         return
     say("\n".join(trajectory_finding(system, rates) for system, rates in found.rates.items()))
-    print_rows(
-        [{"system": s, **{k: x.text(".0%") for k, x in r.items()}} for s, r in found.rates.items()], False
-    )
+    print_rows([{"system": s, **{k: x.text(".0%") for k, x in r.items()}} for s, r in found.rates.items()])
     misses = [each for each in found.trajectories if not each.exact]
-    say(
-        f"Turns with no expected tools: {found.unchecked:,}. Not exact: {len(misses):,}; the first 20 follow."
-    )
-    print_rows(trajectory_rows(misses[:20]), False)
+    say(f"Turns with no expected tools: {found.unchecked:,}. Not exact: {len(misses):,}.")
+    if misses:
+        print_rows(trajectory_rows(misses[:MISSES_SHOWN]))
+    if len(misses) > MISSES_SHOWN:
+        say(f"These are the first {MISSES_SHOWN}. --json gives them all.")
 
 
 @app.command()
@@ -126,7 +146,7 @@ def create(
     lambda_arn: Annotated[
         str, typer.Option(metavar="ARN", help="Score with your own function instead.")
     ] = "",
-    name: str = "",
+    name: Annotated[str, option("NAME", "By default made from the criterion's.", "--name")] = "",
     instructions: Instructions = None,
     ground_truth: Annotated[
         bool, typer.Option("--ground-truth", help="Show the judge the references.")
@@ -134,14 +154,14 @@ def create(
     check: Annotated[bool, typer.Option("--check", help="Only check it and print the request.")] = False,
     region: Region = "",
 ) -> None:
-    """Create an AgentCore evaluator from a criterion. Exits 1 if the check finds an error."""
+    """Create an AgentCore evaluator from a criterion. Exits with 1 if the check finds an error."""
     from reviewkit.domain.agentcore import Draft
     from reviewkit.domain.bedrock.checks import errors
     from reviewkit.services.agents import evaluators
 
     ctx = context()
     draft = Draft.of(evaluators.find_criterion(ctx, criterion).criterion, ground_truth=ground_truth)
-    text = _text(instructions) if instructions else draft.instructions
+    text = read_text(instructions) if instructions else draft.instructions
     draft = draft.changed(name=name or draft.name, instructions=text, model=model, lambda_arn=lambda_arn)
     for finding in (findings := draft.check()):
         say(f"{finding.severity.capitalize()}: {finding.message}", error=True)
@@ -155,13 +175,16 @@ def create(
 
 @app.command()
 def change(
-    evaluator: str, instructions: Instructions = None, model: ModelId = "", region: Region = ""
+    evaluator: Annotated[str, argument("EVALUATOR", "Its name or id.")],
+    instructions: Instructions = None,
+    model: ModelId = "",
+    region: Region = "",
 ) -> None:
     """Change an evaluator's instructions or model. A locked one is cloned."""
     from reviewkit.reports.agents import changed
     from reviewkit.services.agents import evaluators
 
-    text = _text(instructions) if instructions else ""
+    text = read_text(instructions) if instructions else ""
     say(changed(*evaluators.change(context(), evaluator, region, instructions=text, model=model)))
 
 
@@ -171,7 +194,7 @@ def score(
     *,
     dataset: DatasetName,
     evaluator: Annotated[str, typer.Option(metavar="NAME", help="Yours, or as Builtin.GoalSuccessRate.")],
-    sample: Annotated[str | None, typer.Option(metavar="NAME", help="By default, the whole dataset.")] = None,
+    sample: SampleOrAll = None,
     level: Annotated[
         list[str] | None,
         typer.Option(metavar="LABEL=LEVEL", help="What a score of its own means. Repeatable."),
@@ -182,11 +205,11 @@ def score(
     region: Region = "",
 ) -> None:
     """Score stored spans in AgentCore, as a judge that Agreement compares with your experts."""
-    from reviewkit.services import datasets, samples
+    from reviewkit.services import samples
     from reviewkit.services.agents import evaluators, planning, reading, scoring
 
-    ctx = context()
-    dataset_id, on = datasets.find(ctx, dataset).id, evaluators.find_criterion(ctx, criterion)
+    ctx, dataset_id = open_dataset(dataset)
+    on = evaluators.find_criterion(ctx, criterion)
     sample_id = samples.find(ctx, dataset_id, sample).id if sample else None
     plan = planning.plan(
         ctx, planning.Request(dataset_id, on, evaluator, sample_id, reading.pairs(level or []), region)
@@ -197,26 +220,15 @@ def score(
 
 
 @app.command()
+@with_traffic
 def batches(
-    name: str,
-    *,
-    evaluators: Evaluators,
-    service: Service,
-    log_groups: LogGroups,
+    source: dict[str, object],
     before: Window,
     after: Window,
-    region: Region = "",
 ) -> None:
     """Start a batch evaluation for each of two time windows."""
     from reviewkit.services.agents import traffic
 
-    source = {
-        "name": name,
-        "evaluators": evaluators,
-        "service": service,
-        "log_groups": log_groups,
-        "region": region,
-    }
     names = traffic.start_batches(
         context(), traffic.Windows.parse(source | {"before": before, "after": after})
     )
@@ -224,7 +236,12 @@ def batches(
 
 
 @app.command()
-def compare(before: str, after: str, region: Region = "", as_json: AsJson = False) -> None:
+def compare(
+    before: Annotated[str, argument("BEFORE", "A batch's name or id.")],
+    after: Annotated[str, argument("AFTER", "The batch to compare with it.")],
+    region: Region = "",
+    as_json: AsJson = False,
+) -> None:
     """Put the averages of two batch evaluations side by side."""
     from reviewkit.reports.agents import TWO_AVERAGES, batch_notes, batch_rows
     from reviewkit.services.agents import traffic
@@ -237,38 +254,20 @@ def compare(before: str, after: str, region: Region = "", as_json: AsJson = Fals
         )
         return
     say("\n".join(batch_notes(first, second)))
-    print_rows(batch_rows(first, second), False)
+    print_rows(batch_rows(first, second))
     say(TWO_AVERAGES)
 
 
 @app.command()
+@with_traffic
 def online(
-    name: str,
-    *,
-    evaluators: Evaluators,
-    service: Service,
-    log_groups: LogGroups,
+    source: dict[str, object],
     role_arn: Annotated[str, typer.Option(metavar="ARN", help="The role that AgentCore assumes.")],
     percent: Annotated[float, typer.Option(help="The share of conversations to score.")] = 10,
     paused: Annotated[bool, typer.Option("--paused", help="Create it without turning it on.")] = False,
-    region: Region = "",
 ) -> None:
     """Score a share of live traffic. Evaluators that need ground truth are refused."""
     from reviewkit.services.agents import traffic
 
-    source = {
-        "name": name,
-        "evaluators": evaluators,
-        "service": service,
-        "log_groups": log_groups,
-        "region": region,
-    }
     settings = {"role_arn": role_arn, "percent": percent, "enabled": not paused}
     say(traffic.create_online(context(), traffic.Online.parse(source | settings)))
-
-
-def _text(path: Path) -> str:
-    from reviewkit.formats.batch import File
-    from reviewkit.formats.containers import decode
-
-    return decode(File.open(path))

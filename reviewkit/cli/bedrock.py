@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from reviewkit.cli.bedrock_options import FlowDefinition, Region, RoleArn, S3Uri, WorkTeam, with_plan
+from reviewkit.cli.bedrock_options import FlowDefinition, JobRegion, RoleArn, S3Uri, WorkTeam, with_plan
 from reviewkit.cli.metric import report
+from reviewkit.cli.options import DatasetName, OnlyDataset
 from reviewkit.cli.output import AsJson, print_json, print_rows, say
-from reviewkit.cli.workspace import DatasetName, context
+from reviewkit.cli.workspace import context
 from reviewkit.domain.errors import ReviewkitError
 
 if TYPE_CHECKING:
@@ -53,8 +54,8 @@ def plan(
         print_json({"jobs": jobs, "metrics": metrics, "warnings": warnings})
     else:
         say(planned.summary)
-        print_rows(metrics, False)
-        print_rows(jobs, False)
+        print_rows(metrics)
+        print_rows(jobs)
 
 
 @app.command()
@@ -83,7 +84,7 @@ def status(job: JobName, wait: Wait = False, as_json: AsJson = False) -> None:
 
 
 @app.command("list")
-def list_jobs(dataset: Annotated[str, typer.Option(metavar="NAME")] = "", as_json: AsJson = False) -> None:
+def list_jobs(dataset: OnlyDataset = None, as_json: AsJson = False) -> None:
     """Every job as last seen, newest first."""
     from reviewkit.services import datasets
     from reviewkit.services.bedrock import submissions
@@ -149,7 +150,7 @@ def attach(
 def doctor(
     role_arn: RoleArn = "",
     s3_uri: S3Uri = "",
-    region: Region = "",
+    region: JobRegion = "",
     flow_definition: FlowDefinition = "",
     work_team: WorkTeam = "",
     as_json: AsJson = False,
@@ -205,7 +206,7 @@ def _show(submission: "Submission", as_json: bool) -> None:
         print_json(_outline(submission) | details)
     else:
         say("\n".join([f"{submission.name}: {submission.progress}", *submission.notes]))
-        print_rows(metrics, False)
+        print_rows(metrics)
         if submission.active:
             say(f"A running server follows it. So does `reviewkit bedrock status {submission.name} --wait`.")
     if submission.status == "failed":

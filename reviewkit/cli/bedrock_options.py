@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from reviewkit.cli.options import shared_options
-from reviewkit.cli.workspace import DatasetName, context
+from reviewkit.cli.options import DatasetName, SampleOrAll, Systems, option, shared_options
+from reviewkit.cli.workspace import open_dataset
 
 if TYPE_CHECKING:
     from reviewkit.domain.bedrock.definition import Definition
@@ -15,11 +15,11 @@ if TYPE_CHECKING:
 
 
 def _option(panel: str, metavar: str | None, text: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+    return option(metavar, text, *names, panel=panel)
 
 
 _AWS, _BASE, _HUMAN = "AWS (by default as in your last job)", "Knowledge base", "Human jobs"
-Region = Annotated[
+JobRegion = Annotated[
     str, _option(_AWS, "REGION", "Failing that, the Region of your AWS configuration.", "--region")
 ]
 RoleArn = Annotated[str, _option(_AWS, "ARN", "The role that Bedrock runs the job as.")]
@@ -31,7 +31,7 @@ WorkTeam = Annotated[str, _option(_HUMAN, "ARN", "Or a work team, for which a fl
 def _plan(
     *,
     dataset: DatasetName,
-    job_type: Annotated[Literal["retrieve", "rag", "model", "human"], typer.Option(show_default=False)],
+    job_type: Annotated[Literal["retrieve", "rag", "model", "human"], option(None, "The kind of job.")],
     metric: Annotated[
         list[str],
         typer.Option(
@@ -39,10 +39,8 @@ def _plan(
         ),
     ],
     rubric: Annotated[str, typer.Option(metavar="NAME", help="Where to look for criteria.")] = "",
-    system: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Only these systems. Repeatable.")
-    ] = None,
-    sample: Annotated[str, typer.Option(metavar="NAME", help="By default the whole dataset.")] = "",
+    systems: Systems = None,
+    sample: SampleOrAll = None,
     leave_out: Annotated[
         bool, typer.Option("--leave-out", help="Go on without rows that Bedrock cannot take.")
     ] = False,
@@ -53,7 +51,7 @@ def _plan(
     evaluator: Annotated[str, _option(_AWS, "MODEL", "The model that judges.")] = "",
     role_arn: RoleArn = "",
     s3_uri: S3Uri = "",
-    region: Region = "",
+    region: JobRegion = "",
     knowledge_base: Annotated[str, _option(_BASE, "ID", "Query it, in place of the dataset's answers.")] = "",
     results: Annotated[int | None, _option(_BASE, "N", "How many passages to retrieve.")] = None,
     search_type: Annotated[str, _option(_BASE, "TYPE", "HYBRID or SEMANTIC.")] = "",
@@ -75,11 +73,10 @@ def _plan(
 ) -> "Plan":
     from reviewkit.domain.bedrock.spec import Spec, given
     from reviewkit.formats.bedrock_jobs.definitions import parse_json, path_text
-    from reviewkit.services import datasets, samples
+    from reviewkit.services import samples
     from reviewkit.services.bedrock import planning, submissions
 
-    ctx = context()
-    dataset_id = datasets.find(ctx, dataset).id
+    ctx, dataset_id = open_dataset(dataset)
     base = given(
         id=knowledge_base,
         results=results,
@@ -95,7 +92,7 @@ def _plan(
     settings = given(
         job_type=job_type,
         name=name,
-        systems=system,
+        systems=systems,
         sample_id=sample and samples.find(ctx, dataset_id, sample).id,
         leave_out=leave_out,
         trial=trial,
@@ -110,10 +107,10 @@ def _plan(
         rating_method=rating_method,
     )
     spec = Spec.parse(submissions.defaults(ctx).completing(settings))
-    return planning.plan(ctx, dataset_id, spec, metric_choices(metric), rubric)
+    return planning.plan(ctx, dataset_id, spec, _metric_choices(metric), rubric)
 
 
-def metric_choices(names: Sequence[str]) -> "list[str | Definition]":
+def _metric_choices(names: Sequence[str]) -> "list[str | Definition]":
     from reviewkit.formats.bedrock_jobs.definitions import path_text, read_definitions
 
     choices: list[str | Definition] = []

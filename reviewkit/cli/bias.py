@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from reviewkit.cli.agreement import Dataset, Samples, Where
 from reviewkit.cli.files import OptionalFiles, with_read_options
+from reviewkit.cli.options import DatasetOrFile, Metric, Samples, Where
 from reviewkit.cli.output import AsJson, print_json, say
-from reviewkit.cli.pairwise_input import Metric, check_source, from_files, from_workspace
+from reviewkit.cli.sources import check_source, from_files, from_workspace
 from reviewkit.domain.errors import ReviewkitError
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ def bias(
     files: OptionalFiles = None,
     *,
     options: "ReadOptions",
-    dataset: Dataset = None,
+    dataset: DatasetOrFile = None,
     samples: Samples = None,
     where: Where = None,
     metric: Metric = None,
@@ -40,9 +40,9 @@ def bias(
     from reviewkit.services import evidence
     from reviewkit.services.bias import Checked, check
 
-    check_source(files, options, dataset, bool(samples or where), judge_model)
+    check_source(files, options, dataset, samples or where, judge_model)
     if dataset:
-        ctx, selection, notes = from_workspace(dataset, metric, samples or [], where, None)
+        ctx, selection, notes = from_workspace(dataset, metric, samples, where, None)
         metric, names = (
             selection.measure.name,
             [judge] if judge else _judges(evidence.ratings(ctx, selection)),

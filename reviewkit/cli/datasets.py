@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Literal, cast
 import typer
 
 from reviewkit.cli.files import Files, read_files, with_read_options
-from reviewkit.cli.output import AsJson, print_json, print_rows, say, write_file
-from reviewkit.cli.workspace import DatasetName, context
+from reviewkit.cli.options import DatasetName, RandomSample, Where
+from reviewkit.cli.output import AsJson, answer, print_rows, say, write_file
+from reviewkit.cli.sources import find_slice
+from reviewkit.cli.workspace import context, open_dataset
 from reviewkit.domain.errors import ReviewkitError
 
 if TYPE_CHECKING:
@@ -24,9 +26,7 @@ def import_files(
     rubric: Annotated[
         str | None, typer.Option(metavar="NAME", help="The rubric on which the ratings were given.")
     ] = None,
-    random_sample: Annotated[
-        bool, typer.Option("--random-sample", help="The rated items were drawn at random.")
-    ] = False,
+    random_sample: RandomSample = False,
     as_json: AsJson = False,
 ) -> None:
     """Import answers, ratings or both. Nothing is stored unless everything can be."""
@@ -36,18 +36,9 @@ def import_files(
     target = imports.Target(dataset, rubrics.find(ctx, rubric).id if rubric else None, random_sample)
     batch = read_files(files, imports.with_known_scales(ctx, options, target))
     stored = imports.store(ctx, batch, target)
-    if as_json:
-        print_json(
-            {
-                "dataset": target.name,
-                "items": stored.items,
-                "answers": stored.answers,
-                "ratings": stored.ratings,
-                "notes": batch.notes,
-            }
-        )
-    else:
-        say("\n".join([*batch.notes, str(stored)]))
+    counts = {name: getattr(stored, name) for name in ("items", "answers", "ratings")}
+    said = "\n".join([*batch.notes, str(stored)])
+    answer({"dataset": target.name, **counts, "notes": batch.notes}, said, as_json)
 
 
 def export(
@@ -62,23 +53,20 @@ def export(
 ) -> None:
     """Write a dataset's items or ratings to a file that imports again unchanged."""
     from reviewkit.formats.export import Kind
-    from reviewkit.services import datasets, exports, samples
+    from reviewkit.services import exports, samples
 
     kind = cast(Kind, out.suffix.lower().removeprefix("."))
     if kind not in ("csv", "jsonl", "xlsx"):
         raise ReviewkitError(f"--out must end in .csv, .jsonl or .xlsx, which {out.name} does not.")
-    ctx = context()
-    dataset_id = datasets.find(ctx, dataset).id
+    if sample and what == "items":
+        raise ReviewkitError("--sample chooses among ratings, so leave it out for items.")
+    ctx, dataset_id = open_dataset(dataset)
     if what == "items":
         write_file(out, exports.items_file(ctx, dataset_id, kind))
     else:
         sample_id = samples.find(ctx, dataset_id, sample).id if sample else None
-        write_file(
-            out,
-            exports.ratings_file(
-                ctx, dataset_id, kind, "pair" if what == "verdicts" else "single", sample_id
-            ),
-        )
+        mode: Literal["pair", "single"] = "pair" if what == "verdicts" else "single"
+        write_file(out, exports.ratings_file(ctx, dataset_id, kind, mode, sample_id))
 
 
 @app.command("list")
@@ -96,16 +84,15 @@ def list_datasets(as_json: AsJson = False) -> None:
 def search(
     dataset: DatasetName,
     text: Annotated[str, typer.Argument(help="An id, or words of a question or answer.")] = "",
-    where: Annotated[str | None, typer.Option(metavar="FIELD=VALUE", help="Only this slice.")] = None,
-    limit: Annotated[int, typer.Option(min=1)] = 20,
+    where: Where = None,
+    limit: Annotated[int, typer.Option(min=1, help="The most to show.")] = 20,
     as_json: AsJson = False,
 ) -> None:
     """Show the answers that match."""
     from reviewkit.services import datasets
 
-    ctx = context()
-    field, _, value = (where or "").partition("=")
-    found = datasets.search(ctx, datasets.find(ctx, dataset).id, text, (field, value) if where else None)
+    ctx, dataset_id = open_dataset(dataset)
+    found = datasets.search(ctx, dataset_id, text, find_slice(ctx, dataset_id, where))
     items = [subject.item for subject in datasets.subjects(ctx, found[:limit])]
     print_rows(
         [

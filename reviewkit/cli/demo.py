@@ -1,6 +1,6 @@
 """`reviewkit demo`."""
 
-from reviewkit.cli.output import AsJson, print_json, say
+from reviewkit.cli.output import AsJson, answer
 from reviewkit.cli.workspace import context
 
 
@@ -9,10 +9,7 @@ def demo(as_json: AsJson = False) -> None:
     from reviewkit.demo import DATASET, load
 
     loaded = load(context())
-    if as_json:
-        print_json({"dataset": DATASET, "loaded": loaded})
-    else:
-        say(
-            f"“{DATASET}” is {'now' if loaded else 'already'} in the workspace. "
-            "Open it with `reviewkit serve`."
-        )
+    said = (
+        f"“{DATASET}” is {'now' if loaded else 'already'} in the workspace. Open it with `reviewkit serve`."
+    )
+    answer({"dataset": DATASET, "loaded": loaded}, said, as_json)

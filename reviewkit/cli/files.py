@@ -9,20 +9,18 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
-from reviewkit.cli.options import shared_options
+from reviewkit.cli.options import argument, option, shared_options
 
 if TYPE_CHECKING:
     from reviewkit.formats.batch import Batch, ReadOptions
 
-_FILES = typer.Argument(metavar="FILE...", help="CSV, TSV, xlsx, JSON or JSONL files.", show_default=False)
+_FILES = argument("FILE...", "CSV, TSV, xlsx, JSON or JSONL files.")
 Files = Annotated[list[Path], _FILES]
 OptionalFiles = Annotated[list[Path] | None, _FILES]
 
 
 def _option(name: str, metavar: str | None, text: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=text, rich_help_panel="Reading files")
+    return option(metavar, text, name, panel="Reading files")
 
 
 Scales = Annotated[
@@ -92,3 +90,11 @@ def read_files(paths: Iterable[Path], options: "ReadOptions") -> "Batch":
     from reviewkit.formats.read import read
 
     return read([File.open(path) for path in paths], options)
+
+
+def read_text(path: Path) -> str:
+    """A prompt or instructions, as any editor saves them."""
+    from reviewkit.formats.batch import File
+    from reviewkit.formats.containers import decode
+
+    return decode(File.open(path))

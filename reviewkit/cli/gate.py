@@ -4,15 +4,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from reviewkit.cli.agreement import DECLARE_RANDOM, Dataset, Metrics, RandomSample, file_tables, print_frame
 from reviewkit.cli.files import OptionalFiles, with_read_options
-from reviewkit.cli.output import AsJson, print_json, say
+from reviewkit.cli.options import DatasetOrFile, Metrics, RandomSample
+from reviewkit.cli.output import AsJson, print_frame, print_json, say
+from reviewkit.cli.sources import DECLARE_RANDOM, check_source, file_tables
+from reviewkit.cli.workspace import open_dataset
 from reviewkit.domain.errors import NotFound, ReviewkitError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from reviewkit.cli.agreement import Tables
+    from reviewkit.cli.sources import Tables
     from reviewkit.domain.gate import GateCriteria, GateResult
     from reviewkit.formats.batch import ReadOptions
     from reviewkit.services.context import Context
@@ -45,7 +47,7 @@ def gate(
     *,
     options: "ReadOptions",
     judge: Judge,
-    dataset: Dataset = None,
+    dataset: DatasetOrFile = None,
     sample: SealedSample = None,
     min_kappa: MinKappa = None,
     max_let_through: MaxLetThrough = None,
@@ -58,33 +60,30 @@ def gate(
 ) -> None:
     """Decide whether a judge can stand in for the experts. Exits with 0 only if every metric is trusted.
 
-    With --dataset it evaluates on the sealed sample, under the saved limits. That uses a look, unless nothing
-    has changed since the last time.
+    With --dataset it uses the sealed sample, the saved limits and, unless nothing has changed, a look.
     """
     from reviewkit.domain.gate import GateCriteria
-    from reviewkit.formats.batch import ReadOptions
 
+    check_source(files, options, dataset, sample, random_sample)
     limits = given_limits(min_kappa, max_let_through, max_failures, min_consistency)
-    if dataset and not files:
-        if limits or looks or random_sample or options != ReadOptions():
+    if dataset:
+        if limits or looks:
             raise ReviewkitError(
-                "A dataset keeps its own limits, looks, scales and sampling. "
+                "A dataset keeps its own limits and looks. "
                 "An owner sets the limits with `reviewkit signoff limits`."
             )
         trusted = _gate_dataset(dataset, metrics, judge, sample, as_json)
-    elif files and not dataset and not sample:
+    else:
         if min_kappa is None:
             raise ReviewkitError("Give the lowest kappa to accept, such as --min-kappa 0.6.")
         criteria = GateCriteria.parse(limits)
-        tables, notes = file_tables(files, options, metrics)
+        tables, notes = file_tables(files or [], options, metrics)
         results = _decide(tables, judge, criteria, random_sample, looks or 1)
         if as_json:
             print_json({"judge": judge, "criteria": criteria, "metrics": results, "notes": notes})
         else:
             _show_file(judge, results, notes, random_sample)
         trusted = all(result.decision == "trusted" for result in results.values())
-    else:
-        raise ReviewkitError("Give either a ratings file, or --dataset NAME with an optional --sample.")
     if not trusted:
         raise typer.Exit(1)
 
@@ -93,18 +92,14 @@ def given_limits(*values: float | None) -> dict[str, float]:
     """From the four options, in the order of GateCriteria."""
     from reviewkit.domain.gate import GateCriteria
 
-    return {
-        name: value
-        for name, value in zip(GateCriteria.model_fields, values, strict=True)
-        if value is not None
-    }
+    named = zip(GateCriteria.model_fields, values, strict=True)
+    return {name: value for name, value in named if value is not None}
 
 
-def find_claim(ctx: "Context", dataset: str, metric: str, judge: str, sample: str | None) -> "Claim":
-    from reviewkit.services import datasets, judges, measures
+def find_claim(ctx: "Context", dataset_id: int, metric: str, judge: str, sample: str | None) -> "Claim":
+    from reviewkit.services import judges, measures
     from reviewkit.services.signoff import claims, sealed
 
-    dataset_id = datasets.find(ctx, dataset).id
     measure, version = measures.find(ctx, dataset_id, metric), judges.find(ctx, judge)
     known = sealed.list_sealed(ctx, dataset_id, measure)
     if chosen := [each for each in known if sample in (None, each.name)]:
@@ -135,30 +130,27 @@ def _decide(
 def _gate_dataset(
     dataset: str, metrics: list[str] | None, judge: str, sample: str | None, as_json: bool
 ) -> bool:
-    from reviewkit.cli.workspace import context
     from reviewkit.reports.gate import moved_limits, parts_table
-    from reviewkit.services import datasets
+    from reviewkit.services import measures
     from reviewkit.services.signoff import approvals, evaluations, limits
 
-    ctx = context()
-    dataset_id = datasets.find(ctx, dataset).id
+    ctx, dataset_id = open_dataset(dataset)
     if not (names := metrics or [each.name for each in limits.limited(ctx, dataset_id)]):
         raise ReviewkitError(
             f"“{dataset}” has no limits yet. An owner sets them with `reviewkit signoff limits`."
         )
-    found = evaluations.evaluate(ctx, [find_claim(ctx, dataset, name, judge, sample) for name in names])
+    found = evaluations.evaluate(ctx, [find_claim(ctx, dataset_id, name, judge, sample) for name in names])
     history = evaluations.history(ctx, dataset_id)
     # A stored result must not keep a pipeline green once fresh items have contradicted it.
     contradicted = [f"{x.criterion}: {reason}" for x in found for reason in approvals.contradictions(ctx, x)]
-    notes = [
-        *(f"{each.criterion}: look {each.look} at “{each.sample}”." for each in found),
-        *(
-            f"{x.criterion}: {moved}"
-            for x in found
-            if (moved := moved_limits(x.basis.limits, x.measure_id, history))
-        ),
-        *contradicted,
-    ]
+    notes = [f"{each.criterion}: look {each.look} at “{each.sample}”." for each in found]
+    for each in found:
+        if moved := moved_limits(each.basis.limits, each.measure_id, history):
+            notes.append(f"{each.criterion}: {moved}")
+    notes += contradicted
+    others = [each.name for each in measures.list_measures(ctx, dataset_id) if each.name not in names]
+    if others and not metrics:
+        notes.append(f"Not decided, since they have no limits: {', '.join(others)}.")
     if as_json:
         results = {
             each.criterion: {

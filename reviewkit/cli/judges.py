@@ -1,14 +1,15 @@
 """`reviewkit judge`."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from reviewkit.cli.output import AsJson, print_json, print_rows, say
-from reviewkit.cli.workspace import DatasetName, context
-from reviewkit.domain.errors import NotFound, ReviewkitError
+from reviewkit.cli.files import read_text
+from reviewkit.cli.options import DatasetName, argument, option
+from reviewkit.cli.output import AsJson, answer, print_rows
+from reviewkit.cli.workspace import context, open_dataset
+from reviewkit.domain.errors import NotFound
 
 if TYPE_CHECKING:
     from reviewkit.services.context import Context
@@ -25,24 +26,22 @@ OptionalRubric = Annotated[
 ]
 
 
-class Kind(StrEnum):
-    converse = "converse"
-    openai = "openai"
-
-
 @app.command()
 def save(
-    name: Annotated[str, typer.Argument(metavar="NAME")],
-    model: Annotated[str | None, typer.Option(metavar="ID")] = None,
-    kind: Annotated[Kind | None, typer.Option(help="By default converse, or openai with --endpoint.")] = None,
+    name: Annotated[str, argument("NAME", "The judge's name.")],
+    model: Annotated[str | None, option("MODEL", "The model that judges.", "--model")] = None,
+    kind: Annotated[
+        Literal["converse", "openai"] | None,
+        typer.Option(help="By default converse, or openai with --endpoint."),
+    ] = None,
     endpoint: Annotated[str | None, typer.Option(metavar="NAME", help="From REVIEWKIT_ENDPOINTS__*.")] = None,
-    region: Annotated[str | None, typer.Option(metavar="NAME", help="For Bedrock.")] = None,
+    region: Annotated[str | None, option("REGION", "For Bedrock.", "--region")] = None,
     prompt: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The template for single answers.")
     ] = None,
     pair_prompt: Annotated[Path | None, typer.Option(metavar="FILE", help="The template for pairs.")] = None,
-    temperature: float | None = None,
-    max_tokens: int | None = None,
+    temperature: Annotated[float | None, option("T", "0 for a new judge.")] = None,
+    max_tokens: Annotated[int | None, option("N", "The longest reply. 2,000 for a new judge.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Make a judge, or its next version. What you leave out stays as it was."""
@@ -54,7 +53,7 @@ def save(
     fields = dict(base.runnable()) if base else {"kind": "converse"}
     chosen = kind or (endpoint and "openai") or (region and "converse")
     if chosen and chosen != fields["kind"]:
-        fields |= {"kind": str(chosen), "endpoint": "", "region": ""}
+        fields |= {"kind": chosen, "endpoint": "", "region": ""}
     given: dict[str, object] = {
         "model": model,
         "endpoint": endpoint,
@@ -62,13 +61,11 @@ def save(
         "temperature": temperature,
         "max_tokens": max_tokens,
     }
-    given |= {"prompt": prompt and _text(prompt), "pair_prompt": pair_prompt and _text(pair_prompt)}
+    given |= {"prompt": prompt and read_text(prompt), "pair_prompt": pair_prompt and read_text(pair_prompt)}
     fields |= {field: value for field, value in given.items() if value is not None}
     saved = judges.save(ctx, name, JudgeSpec.parse(fields))
-    if as_json:
-        print_json(saved.summary | {"changed": saved != base})
-    else:
-        say(f"Nothing changed, so it is still {saved.label}." if saved == base else f"Saved {saved.label}.")
+    said = f"Nothing changed, so it is still {saved.label}." if saved == base else f"Saved {saved.label}."
+    answer(saved.summary | {"changed": saved != base}, said, as_json)
 
 
 @app.command("list")
@@ -89,10 +86,7 @@ def show(
     from reviewkit.services import judges
 
     spec = judges.find(context(), judge).runnable()
-    if as_json:
-        print_json(spec)
-    else:
-        say(spec.pair_prompt if pairs else spec.prompt)
+    answer(spec, spec.pair_prompt if pairs else spec.prompt, as_json)
 
 
 @app.command("try")
@@ -100,36 +94,32 @@ def try_judge(
     judge: JudgeName,
     dataset: DatasetName,
     rubric: OptionalRubric = None,
-    criterion: Annotated[str | None, typer.Option(metavar="NAME", help="By default the first.")] = None,
-    item: Annotated[str, typer.Option(metavar="ID", help="By default the first.")] = "",
+    metric: Annotated[str | None, option("NAME", "The criterion. By default the first.")] = None,
+    item: Annotated[str, typer.Option(metavar="ID", help="The item. By default the first.")] = "",
     prompt_only: Annotated[
         bool, typer.Option("--prompt-only", help="Print the prompt; call nothing.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Judge one item, and store nothing."""
-    from reviewkit.services import datasets, judges, run_plans
+    from reviewkit.services import judges, run_plans
 
-    ctx = context()
-    spec, dataset_id = judges.find(ctx, judge).runnable(), datasets.find(ctx, dataset).id
-    criteria = find_rubric(ctx, dataset_id, rubric).criteria
-    named = (
-        each for each in criteria if not criterion or each.criterion.name.casefold() == criterion.casefold()
-    )
+    ctx, dataset_id = open_dataset(dataset)
+    spec, criteria = judges.find(ctx, judge).runnable(), find_rubric(ctx, dataset_id, rubric).criteria
+    named = (each for each in criteria if not metric or each.criterion.name.casefold() == metric.casefold())
     if (on := next(named, None)) is None:
         known = ", ".join(each.criterion.name for each in criteria)
-        raise NotFound(f"The rubric has no criterion “{criterion}”. It has: {known}.")
+        raise NotFound(f"The rubric has no criterion “{metric}”. It has: {known}.")
     subject = run_plans.trial_subject(ctx, dataset_id, on.criterion.mode, item)
     if prompt_only:
         prompt = judges.prompt_for(spec, on, subject)
-        return print_json({"prompt": prompt}) if as_json else say(prompt)
+        answer({"prompt": prompt}, prompt, as_json)
+        return
     trial = judges.try_on(ctx, spec, on, subject)
-    if as_json:
-        return print_json(trial)
-    say(f"Item {subject.item.id}. {trial.said}")
-    for verdict in trial.verdicts.values():
-        say(verdict.reply or "" if verdict.rating.outcome == "failed" else verdict.rating.note)
-    return None
+    replies = [
+        x.reply or "" if x.rating.outcome == "failed" else x.rating.note for x in trial.verdicts.values()
+    ]
+    answer(trial, "\n".join([f"Item {subject.item.id}. {trial.said}", *replies]), as_json)
 
 
 def find_rubric(ctx: "Context", dataset_id: int, name: str | None) -> "RubricVersion":
@@ -139,12 +129,3 @@ def find_rubric(ctx: "Context", dataset_id: int, name: str | None) -> "RubricVer
         return rubrics.find(ctx, name)
     rated = measures.list_measures(ctx, dataset_id)
     return rated[0].version if rated else rubrics.starter(ctx)
-
-
-def _text(path: Path) -> str:
-    from reviewkit.formats.batch import File
-
-    try:
-        return File.open(path).data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise ReviewkitError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None

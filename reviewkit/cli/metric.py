@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from reviewkit.cli.options import DatasetName, Region, option
 from reviewkit.cli.output import AsJson, print_json, print_rows, say
-from reviewkit.cli.workspace import DatasetName, context
+from reviewkit.cli.workspace import context, open_dataset
 from reviewkit.domain.errors import ReviewkitError
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ app = typer.Typer(help="Write and check custom metrics for Bedrock jobs.")
 MetricFile = Annotated[
     Path, typer.Argument(metavar="FILE", help="A definition, in the API's or the console's JSON.")
 ]
-Automated = Annotated[Literal["retrieve", "rag", "model"], typer.Option("--job-type", show_default=False)]
+Automated = Annotated[Literal["retrieve", "rag", "model"], option(None, "The kind of job that will use it.")]
 
 
 @app.command()
@@ -43,11 +44,9 @@ def check(
     except ReviewkitError as error:
         definitions, findings = [], [Finding("error", str(error))]
     if dataset:
-        from reviewkit.services import datasets
         from reviewkit.services.bedrock import authoring
 
-        ctx = context()
-        gaps = authoring.gaps(ctx, datasets.find(ctx, dataset).id)
+        gaps = authoring.gaps(*open_dataset(dataset))
         findings += [finding for each in definitions for finding in gaps.findings(each)]
     report(findings, as_json)
 
@@ -74,11 +73,9 @@ def draft(
 @app.command()
 def preview(file: MetricFile, job_type: Automated, dataset: DatasetName) -> None:
     """Print the prompt as filled with the dataset's first answer."""
-    from reviewkit.services import datasets
     from reviewkit.services.bedrock import authoring
 
-    ctx = context()
-    items = authoring.first_answers(ctx, datasets.find(ctx, dataset).id, 1)
+    items = authoring.first_answers(*open_dataset(dataset), 1)
     if not items:
         raise ReviewkitError("This dataset has no answers yet. Import some.")
     say(_one(file).filled(items[0], job_type))
@@ -89,19 +86,17 @@ def try_metric(
     file: MetricFile,
     job_type: Automated,
     dataset: DatasetName,
-    model: Annotated[str, typer.Option(help="A Bedrock model, called through Converse.")],
-    region: str = "",
-    items: Annotated[int, typer.Option(help="One paid call each.")] = 5,
+    model: Annotated[str, option("MODEL", "A Bedrock model, called through Converse.", "--model")],
+    region: Region = "",
+    items: Annotated[int, typer.Option(help="How many answers. Each is a paid call.")] = 5,
     as_json: AsJson = False,
 ) -> None:
     """Try it on a few answers, beside the experts' ratings. Nothing is stored."""
     from reviewkit.domain.judge import JudgeSpec
-    from reviewkit.services import datasets
     from reviewkit.services.bedrock import authoring
 
-    ctx = context()
     judge = JudgeSpec.parse({"kind": "converse", "model": model, "region": region})
-    tried = authoring.try_on(ctx, datasets.find(ctx, dataset).id, _one(file), job_type, judge, items)
+    tried = authoring.try_on(*open_dataset(dataset), _one(file), job_type, judge, items)
     print_rows([vars(each) for each in tried], as_json)
 
 

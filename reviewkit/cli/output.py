@@ -4,11 +4,14 @@ import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from reviewkit.domain.errors import ReviewkitError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value instead of a table.")]
 
@@ -27,6 +30,21 @@ def say(text: str = "", *, error: bool = False) -> None:
     typer.echo(_printable(text), err=error)
 
 
+def answer(value: object, sentence: str, as_json: bool) -> None:
+    if as_json:
+        print_json(value)
+    else:
+        say(sentence)
+
+
+def announce(cost: object, sentence: str, estimate: bool, as_json: bool) -> None:
+    """Say what paid work will cost before it starts. With --estimate, that is all that the command does."""
+    if estimate:
+        answer(cost, sentence, as_json)
+        raise typer.Exit
+    say(sentence, error=True)
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
     from rich import box
     from rich.console import Console
@@ -41,7 +59,11 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: 
     Console(markup=False, emoji=False, highlight=False, width=width).print(table)
 
 
-def print_rows(rows: Sequence[Mapping[Any, Any]], as_json: bool) -> None:
+def print_frame(frame: "pd.DataFrame") -> None:
+    print_table(list(frame.columns), frame.astype(object).fillna("").to_numpy().tolist())
+
+
+def print_rows(rows: Sequence[Mapping[Any, Any]], as_json: bool = False) -> None:
     """A listing: a table headed by the keys, or the same rows as a JSON array."""
     if as_json:
         print_json(rows)

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from reviewkit.cli.agreement import Dataset, Samples, Where, print_frame
 from reviewkit.cli.files import OptionalFiles, with_read_options
-from reviewkit.cli.output import AsJson, print_json, say, write_file
-from reviewkit.cli.pairwise_input import Metric, check_source, from_files, from_workspace
+from reviewkit.cli.options import DatasetOrFile, Metric, Samples, Where
+from reviewkit.cli.output import AsJson, print_frame, print_json, say, write_file
+from reviewkit.cli.sources import check_source, from_files, from_workspace
 
 if TYPE_CHECKING:
     from reviewkit.domain.pairwise import Pairwise
@@ -29,7 +29,7 @@ def pairwise(
     *,
     options: "ReadOptions",
     pairs_file: PairsFile = None,
-    dataset: Dataset = None,
+    dataset: DatasetOrFile = None,
     samples: Samples = None,
     where: Where = None,
     metric: Metric = None,
@@ -40,11 +40,11 @@ def pairwise(
     from reviewkit.reports.pairwise import notes
     from reviewkit.stats.pairwise import Pairs
 
-    check_source(files, options, dataset, bool(samples or where), pairs_file)
+    check_source(files, options, dataset, samples or where, pairs_file)
     if dataset:
         from reviewkit.services.pairwise import compare
 
-        ctx, selection, said = from_workspace(dataset, metric, samples or [], where, "pair")
+        ctx, selection, said = from_workspace(dataset, metric, samples, where, "pair")
         compared = compare(ctx, selection)
         pairs, report, metric = compared.pairs, compared.report, selection.measure.name
     else:

@@ -4,14 +4,17 @@ from typing import Annotated
 
 import typer
 
+from reviewkit.cli.options import argument, option
 from reviewkit.cli.output import AsJson, print_json, print_rows, say
 from reviewkit.cli.workspace import context
 from reviewkit.domain.permissions import Role
 
 app = typer.Typer(help="See and change who may use the workspace.")
 
-Name = Annotated[str, typer.Argument(metavar="NAME")]
-Roles = Annotated[list[Role] | None, typer.Option("--role", case_sensitive=False, help="Repeatable.")]
+Name = Annotated[str, argument("NAME", "The person's name.")]
+Roles = Annotated[
+    list[Role] | None, typer.Option("--role", case_sensitive=False, help="A role that they hold. Repeatable.")
+]
 Email = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Lets them sign in through OIDC.")]
 
 
@@ -51,7 +54,7 @@ def list_people(as_json: AsJson = False) -> None:
 @app.command()
 def edit(
     name: Name,
-    rename: Annotated[str | None, typer.Option("--name", metavar="NEW_NAME")] = None,
+    rename: Annotated[str | None, option("NAME", "Their new name.", "--name")] = None,
     roles: Roles = None,
     email: Email = None,
 ) -> None:

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from reviewkit.cli.agreement import Samples, Where, print_frame
-from reviewkit.cli.output import AsJson, print_json, print_rows, say
-from reviewkit.cli.pairwise_input import Metric, from_workspace
-from reviewkit.cli.workspace import DatasetName, context
+from reviewkit.cli.options import DatasetName, Metric, RatingsPerItem, Samples, Where
+from reviewkit.cli.output import AsJson, answer, print_frame, print_json, print_rows, say
+from reviewkit.cli.sources import from_workspace
+from reviewkit.cli.workspace import open_dataset
 from reviewkit.domain.errors import ReviewkitError
 
 if TYPE_CHECKING:
@@ -23,10 +23,9 @@ System = Annotated[str | None, typer.Option(metavar="NAME", help="Only this syst
 @app.command("list")
 def list_runs(dataset: DatasetName, as_json: AsJson = False) -> None:
     """The runs and jobs that have scores, imported ones too."""
-    from reviewkit.services import datasets
     from reviewkit.services.results import scores
 
-    runs = scores.list_runs(ctx := context(), datasets.find(ctx, dataset).id)
+    runs = scores.list_runs(*open_dataset(dataset))
     print_rows([_about(run) for run in runs], as_json)
 
 
@@ -41,11 +40,8 @@ def show(dataset: DatasetName, run_id: RunId = None, as_json: AsJson = False) ->
     if as_json:
         print_json({**_about(run), "metrics": results, "warnings": run.cautions})
         return
-    say(
-        "\n\n".join(
-            [run.label, *run.cautions, *(report.finding(run.judge, each) for each in results.values())]
-        )
-    )
+    findings = [report.finding(run.judge, each) for each in results.values()]
+    say("\n\n".join([run.label, *run.cautions, *findings]))
     print_frame(report.summary_table(results.values()))
 
 
@@ -97,7 +93,9 @@ def compare(
     run_ids: Annotated[
         list[int] | None, typer.Option("--run", metavar="N", help="One for both sides, or two.")
     ] = None,
-    systems: Annotated[list[str] | None, typer.Option("--system", metavar="NAME", help="Likewise.")] = None,
+    systems: Annotated[
+        list[str] | None, typer.Option("--system", metavar="NAME", help="One for both sides, or two.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Two runs, or two systems of one run, on the same questions."""
@@ -139,9 +137,8 @@ def faults(
         ids = {
             kind: sources[0].scores.loc[some, "question"].tolist() for kind, some in found.subjects.items()
         }
-        listed[name] = {key: value for key, value in vars(found).items() if key != "subjects"} | {
-            "items": ids
-        }
+        about = {key: value for key, value in vars(found).items() if key != "subjects"}
+        listed[name] = about | {"items": ids}
         if not as_json:
             say("\n".join([report.faults_finding(name, found), *found.missing]))
             print_frame(report.faults_table(found))
@@ -164,7 +161,7 @@ def corrected(
     from reviewkit.reports import results as report
     from reviewkit.services.results.corrected import difference, estimate
 
-    ctx, selection, notes = from_workspace(dataset, metric, samples or [], where, "single")
+    ctx, selection, notes = from_workspace(dataset, metric, samples, where, "single")
     found, scale = estimate(ctx, selection), selection.measure.criterion.scale
     gap = between and difference(ctx, selection, *between)
     if as_json:
@@ -189,7 +186,7 @@ def plan(
     reviewer: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Start the round for these. Repeatable.")
     ] = None,
-    per_item: Annotated[int, typer.Option(metavar="N", help="Ratings per item in that round.")] = 1,
+    ratings_per_item: RatingsPerItem = 1,
     as_json: AsJson = False,
 ) -> None:
     """The ratings that a corrected score of this precision takes."""
@@ -197,23 +194,22 @@ def plan(
     from reviewkit.services import people, rounds
     from reviewkit.services.results.corrected import estimate, needed, rate_more
 
-    ctx, selection, _ = from_workspace(dataset, metric, samples or [], None, "single")
+    ctx, selection, _ = from_workspace(dataset, metric, samples, None, "single")
     found = estimate(ctx, selection)
     total, rated, started = needed(found, margin, pass_rate=pass_rate), found.overall.mean.n or 0, None
     if reviewer and total > rated:
         ids = [people.find_reviewer(ctx, name).id for name in reviewer]
-        started = rate_more(ctx, selection, total, rounds.Plan(selection.measure.version.id, ids, per_item))
-    if as_json:
-        print_json({"rated": rated, "needed": total, "round": started})
-    else:
-        say(plan_finding(total, rated) + (f" Started “{started.name}”." if started else ""))
+        round_plan = rounds.Plan(selection.measure.version.id, ids, ratings_per_item)
+        started = rate_more(ctx, selection, total, round_plan)
+    said = plan_finding(total, rated) + (f" Started “{started.name}”." if started else "")
+    answer({"rated": rated, "needed": total, "round": started}, said, as_json)
 
 
 def _find(dataset: str, run_id: int | None) -> "tuple[Context, ScoredRun]":
-    from reviewkit.services import datasets
     from reviewkit.services.results import scores
 
-    return (ctx := context()), scores.find(ctx, datasets.find(ctx, dataset).id, run_id)
+    ctx, dataset_id = open_dataset(dataset)
+    return ctx, scores.find(ctx, dataset_id, run_id)
 
 
 def _metric(run: "ScoredRun", name: str | None) -> str:
@@ -225,8 +221,11 @@ def _metric(run: "ScoredRun", name: str | None) -> str:
 
 
 def _about(run: "ScoredRun") -> dict[str, object]:
-    about = {"run": run.id, "judge": run.judge, "on": run.source, "metrics": list(run.metrics)}
-    return about | {
+    return {
+        "run": run.id,
+        "judge": run.judge,
+        "on": run.source,
+        "metrics": list(run.metrics),
         "status": run.status,
         "trial": run.trial,
         "started": f"{run.created_at:%Y-%m-%d %H:%M} UTC",

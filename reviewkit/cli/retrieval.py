@@ -2,22 +2,19 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Annotated, NamedTuple, NoReturn
 
 import typer
 
-from reviewkit.cli.agreement import Dataset, print_frame
 from reviewkit.cli.files import Encoding
-from reviewkit.cli.output import AsJson, print_json, say, write_file
+from reviewkit.cli.options import DatasetOrFile, option
+from reviewkit.cli.output import AsJson, print_frame, print_json, say, write_file
+from reviewkit.cli.workspace import open_dataset
 from reviewkit.domain.errors import ReviewkitError
 
 if TYPE_CHECKING:
     from reviewkit.domain.retrieval import Scored
     from reviewkit.domain.retrieval_filters import FilterCheck
-
-
-def option(metavar: str | None, text: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text)
 
 
 LabelsName = Annotated[str | None, option("NAME", "Which of the dataset's labels. By default the first.")]
@@ -40,7 +37,7 @@ def retrieval(
         int | None,
         option("N", "How many results the model receives. By default 10, or all in a dataset.", "--k", "-k"),
     ] = None,
-    dataset: Dataset = None,
+    dataset: DatasetOrFile = None,
     system: Annotated[str | None, option("NAME", "The dataset's retriever. By default the first.")] = None,
     labels: LabelsName = None,
     save_labels: Annotated[bool, option(None, "Keep --qrels in the dataset.", "--save-labels")] = False,
@@ -71,13 +68,10 @@ def retrieval(
     notes: list[str] = []
     check = None
     if dataset:
-        from reviewkit.cli.workspace import context
-        from reviewkit.services import datasets
         from reviewkit.services.retrieval import labels as labelling
         from reviewkit.services.retrieval import rankings
 
-        ctx = context()
-        dataset_id = datasets.find(ctx, dataset).id
+        ctx, dataset_id = open_dataset(dataset)
         system = system or next(iter(rankings.retrievers(ctx, dataset_id)), "")
         check = rankings.check_filters(ctx, dataset_id, system, filter_from(where))
         if check_filters:
@@ -97,8 +91,7 @@ def retrieval(
         found = [ranking_of_run(file.name, read_run(file, k, encoding), table) for file in files]
     if relevant_from is not None:
         found = [replace(each, relevant_from=relevant_from) for each in found]
-    scored, other, *_ = *(score(each, k) for each in found), None
-    assert scored
+    scored, other = score(found[0], k), score(found[1], k) if baseline else None
     if questions:
         _write_questions(questions, scored, other)
     _show(scored, other, _Extras(notes, check, cutoff), as_json)

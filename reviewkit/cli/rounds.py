@@ -5,15 +5,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from reviewkit.cli.output import AsJson, print_json, print_rows, say, write_file
-from reviewkit.cli.workspace import DatasetName, Part, context
+from reviewkit.cli.options import DatasetName, Pairs, Part, RatingsPerItem, Systems, option
+from reviewkit.cli.output import AsJson, answer, print_rows, say, write_file
+from reviewkit.cli.sources import mode_of
+from reviewkit.cli.workspace import open_dataset
+from reviewkit.domain.errors import ReviewkitError
 
 if TYPE_CHECKING:
     from reviewkit.services.context import Context
-    from reviewkit.services.rounds import Round
 
 app = typer.Typer(help="Draw samples, give them to reviewers and follow their progress.")
 
+DEFAULT_SIZE = 100
 RoundName = Annotated[str, typer.Argument(metavar="ROUND", help="The round's name.")]
 
 
@@ -25,18 +28,16 @@ def start(
         list[str] | None,
         typer.Option(metavar="NAME", help="Repeatable; a new name adds someone. By default you."),
     ] = None,
-    ratings_per_item: int = 1,
-    size: Annotated[int, typer.Option(min=1, help="How many items to draw.")] = 100,
+    ratings_per_item: RatingsPerItem = 1,
+    size: Annotated[int, typer.Option(min=1, help="How many items to draw.")] = DEFAULT_SIZE,
     everything: Annotated[bool, typer.Option("--all", help="Take every item.")] = False,
     stratify_by: Annotated[
         str | None, typer.Option(metavar="FIELD", help="A metadata field, or 'JUDGE: CRITERION'.")
     ] = None,
     equal_strata: Annotated[bool, typer.Option("--equal-strata", help="As many from each stratum.")] = False,
-    seed: int = 1,
-    system: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Only these systems. Repeatable.")
-    ] = None,
-    pairs: Annotated[bool, typer.Option("--pairs", help="Rate pairs of answers side by side.")] = False,
+    seed: Annotated[int, option("N", "The same seed draws the same sample.")] = 1,
+    systems: Systems = None,
+    pairs: Pairs = False,
     part: Part = None,
     seal: Annotated[int, typer.Option(min=0, help="First set aside this many items for sign-off.")] = 0,
     sample: Annotated[
@@ -46,45 +47,48 @@ def start(
         int, typer.Option(min=0, help="Items with feedback that each reviewer starts with.")
     ] = 0,
     gold: Annotated[int, typer.Option(min=0, help="Items with a known answer to hide in each queue.")] = 0,
-    name: str = "",
+    name: Annotated[str, option("NAME", "What to call the round.", "--name")] = "",
     as_json: AsJson = False,
 ) -> None:
     """Draw a sample and assign it."""
     from reviewkit.domain.samples import Design
-    from reviewkit.services import datasets, people, rounds, rubrics, samples
+    from reviewkit.services import people, rounds, rubrics, samples
 
-    ctx = context()
-    dataset_id = datasets.find(ctx, dataset).id
-    design = Design(mode="pair" if pairs else part or "single").changed(
-        size=None if everything else size, seed=seed, systems=system or (), equal_strata=equal_strata
+    ctx, dataset_id = open_dataset(dataset)
+    default = Design(size=DEFAULT_SIZE)
+    design = default.changed(
+        mode=mode_of(pairs, part),
+        size=None if everything else size,
+        seed=seed,
+        systems=systems or (),
+        equal_strata=equal_strata,
     )
+    if sample and (seal or stratify_by or design.changed(mode="single") != default):
+        raise ReviewkitError("--sample takes an earlier draw as it is, so leave out the options for drawing.")
+    if equal_strata and not stratify_by:
+        raise ReviewkitError("--equal-strata needs --stratify-by.")
     if stratify_by:
         design = design.changed(
             stratify_by=samples.judge_scores(ctx, dataset_id, design.mode).get(stratify_by, stratify_by)
         )
     drawn = samples.find(ctx, dataset_id, sample).id if sample else design
-    reviewers = [people.add_reviewer(ctx, each).id for each in reviewer] if reviewer else [ctx.person_id]
     version = rubrics.find(ctx, rubric) if rubric else rubrics.starter(ctx)
-    started = rounds.start(
-        ctx,
-        dataset_id,
-        drawn,
-        rounds.Plan(version.id, reviewers, ratings_per_item, name, practice, gold),
-        seal=seal,
+    reviewers = [people.add_reviewer(ctx, each).id for each in reviewer] if reviewer else [ctx.person_id]
+    plan = rounds.Plan(version.id, reviewers, ratings_per_item, name, practice, gold)
+    started = rounds.start(ctx, dataset_id, drawn, plan, seal=seal)
+    answer(
+        {"name": started.name, "sample": started.sample, "assigned": started.assigned},
+        f"Started “{started.name}” on “{started.sample}”, with {started.assigned:,} ratings to give.",
+        as_json,
     )
-    if as_json:
-        print_json({"name": started.name, "sample": started.sample, "assigned": started.assigned})
-    else:
-        say(f"Started “{started.name}” on “{started.sample}”, with {started.assigned:,} items to rate.")
 
 
 @app.command("list")
 def list_rounds(dataset: DatasetName, as_json: AsJson = False) -> None:
     """Each round's progress."""
-    from reviewkit.services import datasets, rounds
+    from reviewkit.services import rounds
 
-    ctx = context()
-    found = rounds.list_rounds(ctx, datasets.find(ctx, dataset).id)
+    found = rounds.list_rounds(*open_dataset(dataset))
     shown = ("name", "sample", "sealed", "closed", "assigned", "done")
     print_rows([{key: getattr(each, key) for key in shown} for each in found], as_json)
 
@@ -94,9 +98,8 @@ def progress(name: RoundName, dataset: DatasetName, as_json: AsJson = False) -> 
     """Each reviewer's progress."""
     from reviewkit.services import rounds
 
-    ctx = context()
-    found = find_round(ctx, dataset, name)
-    print_rows(rounds.progress(ctx, found.id).to_dict("records"), as_json)
+    ctx, round_id = _find(dataset, name)
+    print_rows(rounds.progress(ctx, round_id).to_dict("records"), as_json)
 
 
 @app.command()
@@ -116,16 +119,12 @@ def reassign(
     from reviewkit.services import people, reassignment
 
     if skipped == (absent is not None):
-        raise typer.BadParameter("Give either --from NAME or --skipped.")
-    ctx = context()
-    round_id = find_round(ctx, dataset, name).id
+        raise ReviewkitError("Give either --from NAME or --skipped.")
+    ctx, round_id = _find(dataset, name)
     result = reassignment.reassign(
         ctx, round_id, absent, [people.add_reviewer(ctx, each).id for each in to or ()]
     )
-    if as_json:
-        print_json(result)
-    else:
-        say(str(result))
+    answer(result, str(result), as_json)
 
 
 @app.command()
@@ -133,8 +132,8 @@ def reviewers(name: RoundName, dataset: DatasetName, as_json: AsJson = False) ->
     """Each reviewer's pace, leniency, gold accuracy and agreement with the others."""
     from reviewkit.services import reviewer_report
 
-    ctx = context()
-    found = reviewer_report.reviewers(ctx, find_round(ctx, dataset, name).id)
+    ctx, round_id = _find(dataset, name)
+    found = reviewer_report.reviewers(ctx, round_id)
     print_rows(
         [vars(each) if as_json else {"criterion": each.criterion, **each.cells} for each in found], as_json
     )
@@ -145,7 +144,7 @@ def disagreements(name: RoundName, dataset: DatasetName, as_json: AsJson = False
     """Where the reviewers differ among themselves, which is where the rubric is unclear."""
     from reviewkit.services import reviewer_report
 
-    ctx = context()
+    ctx, round_id = _find(dataset, name)
     rows = [
         {
             "criterion": each.criterion.name,
@@ -156,7 +155,7 @@ def disagreements(name: RoundName, dataset: DatasetName, as_json: AsJson = False
                 for split in (each.splits if as_json else each.splits[:3])
             ],
         }
-        for each in reviewer_report.disagreements(ctx, find_round(ctx, dataset, name).id)
+        for each in reviewer_report.disagreements(ctx, round_id)
     ]
     print_rows(rows, as_json)
 
@@ -174,9 +173,9 @@ def adjudicate(
     """Put disputes in a lead's queue on the Adjudicate page."""
     from reviewkit.services import adjudication, people
 
-    ctx = context()
+    ctx, round_id = _find(dataset, name)
     lead_id = people.find_reviewer(ctx, lead).id if lead else None
-    count = adjudication.take(ctx, find_round(ctx, dataset, name).id, limit, over=take_over, lead_id=lead_id)
+    count = adjudication.take(ctx, round_id, limit, over=take_over, lead_id=lead_id)
     say(f"Disputes added to the queue on the Adjudicate page: {count:,}.")
 
 
@@ -189,8 +188,8 @@ def close(
     """Take a round out of the reviewers' queues. Its ratings still count."""
     from reviewkit.services import rounds
 
-    ctx = context()
-    rounds.set_closed(ctx, find_round(ctx, dataset, name).id, not reopen)
+    ctx, round_id = _find(dataset, name)
+    rounds.set_closed(ctx, round_id, not reopen)
     say(f"{'Reopened' if reopen else 'Closed'} “{name}”.")
 
 
@@ -198,14 +197,14 @@ def close(
 def workbook(
     name: RoundName,
     dataset: DatasetName,
-    reviewer: Annotated[str, typer.Option(metavar="NAME")],
-    out: Annotated[Path, typer.Option(metavar="FILE.xlsx")],
+    reviewer: Annotated[str, option("NAME", "Whose items to write.")],
+    out: Annotated[Path, option("FILE", "Ending in .xlsx.")],
 ) -> None:
     """Write a reviewer's unfinished items as a blind Excel workbook."""
     from reviewkit.services import workbooks
 
-    ctx = context()
-    write_file(out, workbooks.blank(ctx, find_round(ctx, dataset, name).id, reviewer))
+    ctx, round_id = _find(dataset, name)
+    write_file(out, workbooks.blank(ctx, round_id, reviewer))
 
 
 @app.command()
@@ -216,14 +215,13 @@ def upload(
     from reviewkit.formats.batch import File
     from reviewkit.services import workbooks
 
-    ctx = context()
-    say(
-        f"Stored {workbooks.take_back(ctx, find_round(ctx, dataset, name).id, File.open(file)):,} new "
-        "ratings."
-    )
+    ctx, round_id = _find(dataset, name)
+    stored = workbooks.take_back(ctx, round_id, File.open(file))
+    say(f"Stored {stored:,} new ratings.")
 
 
-def find_round(ctx: "Context", dataset: str, name: str) -> "Round":
-    from reviewkit.services import datasets, rounds
+def _find(dataset: str, name: str) -> "tuple[Context, int]":
+    from reviewkit.services import rounds
 
-    return rounds.find(ctx, datasets.find(ctx, dataset).id, name)
+    ctx, dataset_id = open_dataset(dataset)
+    return ctx, rounds.find(ctx, dataset_id, name).id

@@ -154,19 +154,9 @@ def review(name: Name, version: Version = None, as_json: AsJson = False) -> None
     seen = approvals.review(ctx, found.id)
     if as_json:
         changed = {each.name: each.change for each in seen.differences}
-        record = {
-            "status": seen.approval.status,
-            "approved": seen.approval.approved,
-            "steps": seen.approval.steps,
-        }
-        print_json(
-            {
-                **record,
-                "since": seen.earlier and seen.earlier.number,
-                "changes": changed,
-                "agreement": seen.agreement,
-            }
-        )
+        record = {key: getattr(seen.approval, key) for key in ("status", "approved", "steps")}
+        since = seen.earlier and seen.earlier.number
+        print_json({**record, "since": since, "changes": changed, "agreement": seen.agreement})
         return
     say(f"{found.label}: {seen.approval.status.lower()}.")
     for line in (*seen.approval.steps, *seen.differences, *seen.agreement):

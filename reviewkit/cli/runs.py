@@ -7,8 +7,19 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from reviewkit.cli.judges import JudgeName, OptionalRubric, find_rubric
-from reviewkit.cli.output import AsJson, print_json, print_rows, say
-from reviewkit.cli.workspace import DatasetName, Part, context
+from reviewkit.cli.options import (
+    DatasetName,
+    Estimate,
+    Metrics,
+    OnlyDataset,
+    Pairs,
+    Part,
+    SampleOrAll,
+    Systems,
+)
+from reviewkit.cli.output import AsJson, announce, answer, print_rows, say
+from reviewkit.cli.sources import mode_of
+from reviewkit.cli.workspace import context, open_dataset
 
 if TYPE_CHECKING:
     from reviewkit.services.context import Context
@@ -16,7 +27,7 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Run a judge on a sample or a dataset, and follow it.")
 
 RunId = Annotated[int, typer.Argument(metavar="RUN", min=1, max=2**31 - 1, help="The run's number.")]
-Wait = Annotated[bool, typer.Option("--wait", help="Stay until it stops. Exit 1 if it did not finish.")]
+Wait = Annotated[bool, typer.Option("--wait", help="Stay until it stops. Exits with 1 if it did not finish.")]
 Budget = Annotated[int | None, typer.Option(metavar="TOKENS", help="Pause once this many are used.")]
 Concurrency = Annotated[int | None, typer.Option(metavar="N", help="Calls at once, from 1 to 64.")]
 REPORT_SECONDS = 5
@@ -27,60 +38,51 @@ def start(
     judge: JudgeName,
     dataset: DatasetName,
     rubric: OptionalRubric = None,
-    sample: Annotated[str | None, typer.Option(metavar="NAME", help="By default the whole dataset.")] = None,
-    pairs: Annotated[bool, typer.Option("--pairs", help="Every pair, in both orders.")] = False,
+    sample: SampleOrAll = None,
+    pairs: Pairs = False,
     part: Part = None,
     only_new: Annotated[
         bool, typer.Option("--only-new", help="Leave out the sample's scored items.")
     ] = False,
-    system: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only these. Repeatable.")] = None,
-    criterion: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Only these. Repeatable.")
-    ] = None,
+    systems: Systems = None,
+    metrics: Metrics = None,
     repeats: Annotated[int, typer.Option(metavar="N", help="Ask this often, to measure noise.")] = 1,
     padding: Annotated[
         bool, typer.Option("--padding", help="Pad the answers, to probe length bias.")
     ] = False,
     concurrency: Concurrency = 8,
     token_budget: Budget = None,
-    estimate: Annotated[bool, typer.Option("--estimate", help="Print the cost; start nothing.")] = False,
+    estimate: Estimate = False,
     wait: Wait = False,
     as_json: AsJson = False,
 ) -> None:
     """Start a run."""
     from reviewkit.domain.runs import Plan
-    from reviewkit.services import datasets, judges, runs, samples
+    from reviewkit.services import judges, runs, samples
 
-    ctx = context()
-    dataset_id = datasets.find(ctx, dataset).id
+    ctx, dataset_id = open_dataset(dataset)
     plan = Plan(
         dataset_id=dataset_id,
         judge_version_id=judges.find(ctx, judge).id,
         rubric_version_id=find_rubric(ctx, dataset_id, rubric).id,
         sample_id=samples.find(ctx, dataset_id, sample).id if sample else None,
-        mode="pair" if pairs else part or "single",
+        mode=mode_of(pairs, part),
         only_new=only_new,
         purpose="padding" if padding else "judge",
     ).changed(
-        systems=system or (),
-        criteria=criterion or (),
+        systems=systems or (),
+        criteria=metrics or (),
         repeats=repeats,
         concurrency=concurrency,
         token_budget=token_budget,
     )
     cost = runs.estimate(ctx, plan)
-    if estimate and as_json:
-        print_json(cost)
-    else:
-        say(str(cost), error=not estimate)
-    if not estimate:
-        _report(ctx, runs.start(ctx, plan).id, as_json, wait=wait)
+    announce(cost, str(cost), estimate, as_json)
+    _report(ctx, runs.start(ctx, plan).id, as_json, wait=wait)
 
 
 @app.command("list")
-def list_runs(
-    dataset: Annotated[str | None, typer.Option(metavar="NAME")] = None, as_json: AsJson = False
-) -> None:
+def list_runs(dataset: OnlyDataset = None, as_json: AsJson = False) -> None:
     """Each run's progress."""
     from reviewkit.services import datasets, runs
 
@@ -100,7 +102,7 @@ def show(run: RunId, as_json: AsJson = False) -> None:
 
 @app.command("wait")
 def wait_for_run(run: RunId, as_json: AsJson = False) -> None:
-    """Make a run's calls, or watch if the app is making them. Exit 1 if it did not finish."""
+    """Make a run's calls, or watch if the app is making them. Exits with 1 if it did not finish."""
     _report(context(), run, as_json, wait=True)
 
 
@@ -161,10 +163,7 @@ def _report(ctx: "Context", run_id: int, as_json: bool, *, wait: bool = False) -
     if wait:
         _wait(ctx, run_id)
     run = runs.get(ctx, run_id)
-    if as_json:
-        print_json(run)
-    else:
-        say(f"{run.title} is {run.status}. {run.reason}".strip() + f"\n{run.progress}")
+    answer(run, f"{run.title} is {run.status}. {run.reason}".strip() + f"\n{run.progress}", as_json)
     if run.status == "running":
         say(f"The app makes its calls while it is up; so does `reviewkit run wait {run_id}`.", error=True)
     if wait and run.status != "done":

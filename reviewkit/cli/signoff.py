@@ -1,5 +1,6 @@
 """`reviewkit signoff`."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,8 +16,9 @@ from reviewkit.cli.gate import (
     find_claim,
     given_limits,
 )
-from reviewkit.cli.output import AsJson, print_json, say, write_file
-from reviewkit.cli.workspace import DatasetName, context
+from reviewkit.cli.options import DatasetName, RatingsPerItem, option
+from reviewkit.cli.output import AsJson, answer, print_frame, print_json, say, write_file
+from reviewkit.cli.workspace import open_dataset
 from reviewkit.domain.errors import NotFound, ReviewkitError
 
 if TYPE_CHECKING:
@@ -28,7 +30,7 @@ app = typer.Typer(
     help="Set limits, seal a sample and approve a judge. `reviewkit gate --dataset` evaluates it."
 )
 
-Metric = Annotated[str, typer.Option("--metric", metavar="NAME", help="The criterion.")]
+OneMetric = Annotated[str, option("NAME", "The criterion.")]
 Size = Annotated[int | None, typer.Option(metavar="N", help="How many items to draw.")]
 Slices = Annotated[
     list[str] | None,
@@ -43,7 +45,7 @@ Slices = Annotated[
 @app.command("limits")
 def set_limits(
     dataset: DatasetName,
-    metric: Metric,
+    metric: OneMetric,
     min_kappa: MinKappa = None,
     max_let_through: MaxLetThrough = None,
     max_failures: MaxFailures = None,
@@ -57,11 +59,10 @@ def set_limits(
     """
     from reviewkit.domain.signoff import Limits
     from reviewkit.reports.gate import limits_text
-    from reviewkit.services import datasets, measures
+    from reviewkit.services import measures
     from reviewkit.services.signoff import limits
 
-    ctx = context()
-    dataset_id = datasets.find(ctx, dataset).id
+    ctx, dataset_id = open_dataset(dataset)
     measure = measures.find(ctx, dataset_id, metric)
     new = limits.current(ctx, dataset_id, measure) or Limits.suggested(measure.criterion)
     overall = new.overall.changed(**given_limits(min_kappa, max_let_through, max_failures, min_consistency))
@@ -70,38 +71,37 @@ def set_limits(
         overall=overall, slices=[same | _slice(text) for text in slices if text] if slices else new.slices
     )
     limits.save(ctx, dataset_id, measure, new)
-    _answer(new, limits_text(new), as_json)
+    answer(new, limits_text(new), as_json)
 
 
 @app.command()
 def seal(
     dataset: DatasetName,
-    metric: Metric,
+    metric: OneMetric,
     size: Size = None,
     reviewer: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Repeatable. By default you.")
     ] = None,
-    ratings_per_item: int = 1,
+    ratings_per_item: RatingsPerItem = 1,
     as_json: AsJson = False,
 ) -> None:
     """Draw a fresh sealed sample, by default of 150 items, and assign it."""
     from reviewkit.domain.signoff import SEALED_SIZE
-    from reviewkit.services import datasets, measures, people, rounds
+    from reviewkit.services import measures, people, rounds
     from reviewkit.services.signoff import sealed
 
-    ctx = context()
-    dataset_id = datasets.find(ctx, dataset).id
+    ctx, dataset_id = open_dataset(dataset)
     measure = measures.find(ctx, dataset_id, metric)
     reviewers = [people.find_reviewer(ctx, each).id for each in reviewer] if reviewer else [ctx.person_id]
     plan = rounds.Plan(measure.version.id, reviewers, ratings_per_item)
     started = sealed.draw(ctx, dataset_id, measure, SEALED_SIZE if size is None else size, plan)
-    _answer(started, f"Sealed “{started.sample}”, with {started.assigned:,} ratings to give.", as_json)
+    answer(started, f"Sealed “{started.sample}”, with {started.assigned:,} ratings to give.", as_json)
 
 
 @app.command()
 def more(
     dataset: DatasetName,
-    metric: Metric,
+    metric: OneMetric,
     judge: Judge,
     size: Size = None,
     sample: SealedSample = None,
@@ -110,48 +110,42 @@ def more(
     """Extend the sealed sample, by default by as many items as an undecided evaluation asked for."""
     from reviewkit.services.signoff import claims
 
-    ctx = context()
-    claim = find_claim(ctx, dataset, metric, judge, sample)
+    ctx, dataset_id = open_dataset(dataset)
+    claim = find_claim(ctx, dataset_id, metric, judge, sample)
     if size is None and not (size := _evaluation(ctx, claim).result.more_ratings):
         raise ReviewkitError(
             "The last evaluation did not ask for more ratings. To add some anyway, give --size."
         )
     added = claims.rate_more(ctx, claim, size)
-    _answer(added, added.summary, as_json)
+    answer(added, added.summary, as_json)
 
 
 @app.command()
 def status(dataset: DatasetName, as_json: AsJson = False) -> None:
     """Every evaluation and approval. It uses no look."""
-    from reviewkit.cli.agreement import print_frame
     from reviewkit.reports.gate import approval_finding, drift_finding, looks_table
-    from reviewkit.services import datasets
     from reviewkit.services.signoff import approvals, evaluations
 
-    ctx = context()
-    dataset_id = datasets.find(ctx, dataset).id
+    ctx, dataset_id = open_dataset(dataset)
     history, given = evaluations.history(ctx, dataset_id), approvals.list_approvals(ctx, dataset_id)
     if as_json:
         print_json({"evaluations": history, "approvals": given})
         return
-    print_frame(looks_table(history)) if history else say("No judge has been evaluated on this dataset.")
+    if history:
+        print_frame(looks_table(history))
+    else:
+        say("No judge has been evaluated on this dataset.")
     for approval in given:
-        say(
-            " ".join(
-                [
-                    approval_finding(approval),
-                    *(drift_finding(x.drift) for x in approval.rechecks[:1] if x.drift),
-                ]
-            )
-        )
+        drifts = [drift_finding(each.drift) for each in approval.rechecks[:1] if each.drift]
+        say(" ".join([approval_finding(approval), *drifts]))
 
 
 @app.command()
 def approve(
     dataset: DatasetName,
-    metric: Metric,
+    metric: OneMetric,
     judge: Judge,
-    note: str = "",
+    comment: Annotated[str, option("TEXT", "Kept with the approval.")] = "",
     sample: SealedSample = None,
     as_json: AsJson = False,
 ) -> None:
@@ -159,16 +153,15 @@ def approve(
     from reviewkit.reports.gate import approval_finding
     from reviewkit.services.signoff import approvals
 
-    ctx = context()
-    approval = approvals.approve(
-        ctx, _evaluation(ctx, find_claim(ctx, dataset, metric, judge, sample)).id, note
-    )
-    _answer(approval, approval_finding(approval), as_json)
+    ctx, dataset_id = open_dataset(dataset)
+    claim = find_claim(ctx, dataset_id, metric, judge, sample)
+    approval = approvals.approve(ctx, _evaluation(ctx, claim).id, comment)
+    answer(approval, approval_finding(approval), as_json)
 
 
 @app.command()
 def recheck(
-    dataset: DatasetName, metric: Metric, judge: Judge, size: Size = None, as_json: AsJson = False
+    dataset: DatasetName, metric: OneMetric, judge: Judge, size: Size = None, as_json: AsJson = False
 ) -> None:
     """Start a check for drift, by default on 50 fresh items, or finish the one under way.
 
@@ -178,24 +171,21 @@ def recheck(
     from reviewkit.reports.gate import drift_finding
     from reviewkit.services.signoff import approvals
 
-    ctx = context()
-    approval = _approval(ctx, find_claim(ctx, dataset, metric, judge, None))
+    ctx, dataset_id = open_dataset(dataset)
+    approval = _approval(ctx, find_claim(ctx, dataset_id, metric, judge, None))
     if pending := [each for each in approval.rechecks if not each.drift]:
         drift = approvals.finish_recheck(ctx, pending[0].id)
-        _answer(drift, drift_finding(drift), as_json)
+        answer(drift, drift_finding(drift), as_json)
         raise typer.Exit(int(drift.verdict == "drifted"))
     started = approvals.start_recheck(ctx, approval.id, RECHECK_SIZE if size is None else size)
-    _answer(
-        started,
-        f"Drew “{started.sample}”. When the experts and the judge have rated it, run this again.",
-        as_json,
-    )
+    said = f"Drew “{started.sample}”. When the experts and the judge have rated it, run this again."
+    answer(started, said, as_json)
 
 
 @app.command()
 def report(
     dataset: DatasetName,
-    metric: Metric,
+    metric: OneMetric,
     judge: Judge,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for report.html and ratings.csv.")],
     unseal: Annotated[
@@ -209,8 +199,8 @@ def report(
     from reviewkit.services.signoff import report as reports
     from reviewkit.services.signoff import sealed
 
-    ctx = context()
-    claim = find_claim(ctx, dataset, metric, judge, sample)
+    ctx, dataset_id = open_dataset(dataset)
+    claim = find_claim(ctx, dataset_id, metric, judge, sample)
     evaluation = _evaluation(ctx, claim)
     try:  # before anything is unsealed
         out.mkdir(parents=True, exist_ok=True)
@@ -228,8 +218,6 @@ def report(
 
 def _slice(text: str) -> dict[str, str]:
     """`FIELD=VALUE`, then any limits. A value may itself hold commas."""
-    import re
-
     if not (found := re.fullmatch(r"([^=]+)=(.+?)(?:,([\d.]+))?(?:,([\d.]+))?", text)):
         raise ReviewkitError(
             f"“{text}” is not a slice. Write one such as topic=billing or topic=billing,0.5,0.3."
@@ -255,10 +243,3 @@ def _approval(ctx: "Context", claim: "Claim") -> "Approval":
     if given := approvals.list_approvals(ctx, claim.sample.dataset_id, claim.measure.id, claim.judge.name):
         return min(given, key=lambda each: bool(each.out_of_date))
     raise NotFound(f"{claim.judge.label} has not been approved for {claim.measure.name}.")
-
-
-def _answer(value: object, sentence: str, as_json: bool) -> None:
-    if as_json:
-        print_json(value)
-    else:
-        say(sentence)

@@ -1,20 +1,9 @@
 """How commands reach the workspace."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
-
-import typer
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from reviewkit.services.context import Context
-
-DatasetName = Annotated[str, typer.Option("--dataset", metavar="NAME", help="The dataset in the workspace.")]
-RubricName = Annotated[
-    str, typer.Option("--rubric", metavar="NAME", help="Its newest published version is used.")
-]
-Part = Annotated[
-    Literal["passage", "tool_call", "conversation"] | None,
-    typer.Option(help="Rate these instead of answers."),
-]
 
 
 def context() -> "Context":
@@ -23,3 +12,11 @@ def context() -> "Context":
     from reviewkit.services.context import open_workspace
 
     return open_workspace(load_settings())
+
+
+def open_dataset(name: str) -> "tuple[Context, int]":
+    """The workspace, and the id of the dataset with this name."""
+    from reviewkit.services import datasets
+
+    ctx = context()
+    return ctx, datasets.find(ctx, name).id

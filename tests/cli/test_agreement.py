@@ -6,7 +6,7 @@ HEADER = "item_id,metric,rater,kind,score\n"
 @pytest.fixture
 def ratings(tmp_path):
     """An expert rated 40 of the 100 items that the judge scored. The judge's first score is off the scale."""
-    rows = [f"{i},tone,ann,human,{1 + i % 5}" for i in range(40)]
+    rows = [f"{i},tone,expert,human,{1 + i % 5}" for i in range(40)]
     rows += [f"{i},tone,bot,judge,{min(5, 2 + i % 5) if i else 9}" for i in range(100)]
     path = tmp_path / "ratings.csv"
     path.write_text(HEADER + "\n".join(rows))

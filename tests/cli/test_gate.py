@@ -8,7 +8,7 @@ def gate(cli, tmp_path):
     for metric, every in (("accuracy", 25), ("tone", 3)):
         for i in range(200):
             rows += [
-                f"{i},{metric},ann,human,{i % 2}",
+                f"{i},{metric},expert,human,{i % 2}",
                 f"{i},{metric},bot,judge,{(i + (i % every == 0)) % 2}",
             ]
     path = tmp_path / "ratings.csv"
@@ -36,5 +36,5 @@ def test_ratings_of_unknown_origin_do_not_pass(gate):
 
 
 def test_bad_input_is_named(gate):
-    assert "Judges: bot" in gate("--judge ann --min-kappa 0.6", 2).err
+    assert "Judges: bot" in gate("--judge expert --min-kappa 0.6", 2).err
     assert "min_kappa" in gate("--judge bot --min-kappa 60", 2).err

@@ -110,7 +110,7 @@ def test_bias_of_single_answers_from_a_file(cli, tmp_path):
 
 def test_chances_given_for_every_pair_do_not_weight_a_judge_that_saw_them_all(cli, tmp_path):
     rows = [f"q{n},judge,judge,AB,{'A' if n < 20 else 'B'},{1 if n < 20 else 0.25}\n" for n in range(100)]
-    rows += [row.replace("judge,judge", "ann,human") for row in rows[:40]]
+    rows += [row.replace("judge,judge", "expert,human") for row in rows[:40]]
     found = cli(
         "pairwise", write(tmp_path, HEADER.strip() + ",inclusion_probability\n" + "".join(rows)), "--json"
     ).json
@@ -119,7 +119,9 @@ def test_chances_given_for_every_pair_do_not_weight_a_judge_that_saw_them_all(cl
 
 
 def test_an_unknown_winner_is_named(cli, tmp_path):
-    error = cli("pairwise", write(tmp_path, HEADER + "q1,ann,human,AB,A\nq2,ann,human,AB,C\n"), code=2).err
+    error = cli(
+        "pairwise", write(tmp_path, HEADER + "q1,expert,human,AB,A\nq2,expert,human,AB,C\n"), code=2
+    ).err
     assert "row 3" in error
     assert "“C”" in error
     text = HEADER + "q1,j,judge,AB,A\nq1,j,judge,BA,A\nq2,j,judge,AB,C\nq2,j,judge,BA,A\n"
@@ -130,7 +132,7 @@ def test_an_unknown_winner_is_named(cli, tmp_path):
 
 def test_a_missing_partner_is_named_and_counted(cli, tmp_path):
     answers = "item_id,question,system,answer\nq1,Why?,old,So.\nq1,Why?,new,Just so.\nq2,How?,old,Thus.\n"
-    verdicts = write(tmp_path, HEADER + "q1,ann,human,AB,A\nq2,ann,human,AB,B\n")
+    verdicts = write(tmp_path, HEADER + "q1,expert,human,AB,A\nq2,expert,human,AB,B\n")
     found = cli("pairwise", verdicts, "--pairs", write(tmp_path, answers, "pairs.csv"), "--json").json
     assert (found["pairs"], found["without_systems"]) == (2, 1)
     assert "No pair of answers was found for 1 item: “q2”." in found["notes"]
@@ -142,7 +144,7 @@ def test_one_system_only_is_named(cli, ctx):
 
 
 def test_several_criteria_need_a_choice(cli, tmp_path):
-    path = write(tmp_path, "metric," + HEADER + "tone,q1,ann,human,AB,A\nfacts,q1,ann,human,AB,B\n")
+    path = write(tmp_path, "metric," + HEADER + "tone,q1,expert,human,AB,A\nfacts,q1,expert,human,AB,B\n")
     assert "--metric: facts, tone" in cli("pairwise", path, code=2).err
     assert cli("pairwise", path, "--metric", "Facts", "--json").json["experts"]["win_rates"][0]["losses"] == 1
     assert "either" in cli("pairwise", path, "--dataset", "x", code=2).err

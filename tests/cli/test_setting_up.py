@@ -84,3 +84,20 @@ def test_the_demo_loads_once_and_labels_its_raters_as_simulated(cli, tmp_path):
     assert all(
         "Simulated " in json.loads(line)["rater"] for line in (tmp_path / "r.jsonl").read_text().splitlines()
     )
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("round start --sample Sample --seal 5", "earlier draw"),
+        ("round start --sample Sample --size 5", "earlier draw"),
+        ("round start --equal-strata", "--stratify-by"),
+        ("round start --pairs --part passage", "not both"),
+        ("run start baseline --pairs --part passage", "not both"),
+        ("dataset search --where topic", "topic=VALUE"),
+        ("export items --sample Sample --out items.csv", "leave it out"),
+    ],
+)
+def test_an_option_that_would_do_nothing_is_refused(cli, answers, command, message):
+    cli("round", "start", "--dataset", "mine", "--size", 4)
+    assert message in cli(*command.split(), "--dataset", "mine", code=2).err

@@ -8,7 +8,7 @@ import pytest
 from reviewkit import demo
 from reviewkit.domain.samples import Design
 from reviewkit.domain.templates import PREFERENCE
-from reviewkit.services import rounds
+from reviewkit.services import datasets, rounds
 from reviewkit.services.signoff import evaluations
 from tests.factories import make_dataset, make_rubric, rate_all
 from tests.fakes.judges import FakeChat, make_judge, run_judge, section, verdict
@@ -109,11 +109,12 @@ def test_the_demo_can_be_decided_at_once_and_its_criteria_share_a_look(ctx, cli,
             "Correctness": 1,
             "Faithfulness": 1,
         }
-    assert "look 2" in cli("gate", *this[:3], "Simulated lenient judge", code=1).out
+    out = cli("gate", *this[:3], "Simulated lenient judge", code=1).out
+    assert "look 2" in out and re.search("have no limits: .*Preference", out)
     assert "self-approval" in cli("signoff", "approve", *this, "--metric", "Correctness").out
     assert "Approved" in cli("signoff", "status", *this[:2]).out
     cli("signoff", "report", *this, "--metric", "Correctness", "--out", tmp_path, "--unseal")
-    recompute(cli, tmp_path, monkeypatch, evaluations.history(ctx, 1)[0])
+    recompute(cli, tmp_path, monkeypatch, evaluations.history(ctx, datasets.find(ctx, demo.DATASET).id)[0])
 
 
 def test_drift_turns_the_gate_red(ctx, cli):

@@ -15,19 +15,19 @@ PROXIED = {"X-Forwarded-For": "192.0.2.1", "Origin": PUBLIC}
 
 
 def test_inviting_and_changing_people(cli, monkeypatch):
-    printed = cli("invite", "Ada", "--role", "lead", "--role", "Owner")
+    printed = cli("invite", "Expert", "--role", "lead", "--role", "Owner")
     assert re.fullmatch(r"http://127.0.0.1:8501/join/\w{48}\n", printed.out)
     assert "--team" in printed.err
-    cli("people", "edit", "Ada", "--name", "Ada King", "--email", "ada@example.com")
+    cli("people", "edit", "Expert", "--name", "Claims expert", "--email", "expert@example.com")
     monkeypatch.setenv("REVIEWKIT_BASE_URL", "https://Reviews.example.com:443/")
-    again = cli("invite", "Ada King", "--json").json
+    again = cli("invite", "Claims expert", "--json").json
     assert (again["roles"], again["link"][:-48]) == (["lead", "owner"], f"{PUBLIC}/join/")
     for command, status in [("revoke", "Link expired"), ("remove", "Removed")]:
-        cli("people", command, "Ada King")
+        cli("people", command, "Claims expert")
         assert cli("people", "list", "--json").json[1]["status"] == status
     assert "last admin" in cli("people", "remove", "me", code=2).err
     monkeypatch.setenv("REVIEWKIT_BASE_URL", "reviews.example.com/app")
-    assert "no path" in cli("invite", "Bo", code=2).err
+    assert "no path" in cli("invite", "Colleague", code=2).err
 
 
 def test_backup_restore_audit_and_the_way_back_to_solo(ctx, cli, tmp_path, monkeypatch):
@@ -58,7 +58,7 @@ def test_a_move_waits_for_the_app_to_stop(ctx, cli, postgres):
 
 
 def test_only_a_teams_server_answers_a_proxy_and_its_cookies_are_safe(ctx, cli, home):
-    path = urlsplit(cli("invite", "Ada").out.strip()).path
+    path = urlsplit(cli("invite", "Expert").out.strip()).path
     with (
         Server(home, env={"REVIEWKIT_BASE_URL": PUBLIC}) as server,
         httpx.Client(base_url=server.url, trust_env=False) as client,

@@ -10,7 +10,7 @@ from reviewkit.services.audit_log import Filter
 from tests.factories import current, import_files, make_person
 from tests.team import make_team, signed_in, token_of
 
-ADA = {"iss": "idp", "sub": "1", "nonce": "a", "email": "Ada@example.com", "email_verified": True}
+CLAIMS = {"iss": "idp", "sub": "1", "nonce": "a", "email": "Expert@example.com", "email_verified": True}
 
 
 def join(ctx, invitation, name=""):
@@ -32,17 +32,17 @@ def succeeding(*calls):
 
 
 def test_a_link_waits_for_the_team_survives_visits_and_works_once(ctx):
-    invitation = access.invite(ctx, "Ada")
+    invitation = access.invite(ctx, "Expert")
     with pytest.raises(ReviewkitError, match="--team"):
         join(ctx, invitation)
     make_team(ctx)
-    assert [access.invited(ctx.db, token_of(invitation)).name for _ in range(2)] == ["Ada", "Ada"]
+    assert [access.invited(ctx.db, token_of(invitation)).name for _ in range(2)] == ["Expert", "Expert"]
     assert succeeding(*[lambda: join(ctx, invitation)] * 4) == 1
 
 
 def test_no_token_is_stored_and_neither_a_digest_nor_a_link_serves_as_a_cookie(ctx):
     make_team(ctx)
-    token, unused = token_of(access.invite(ctx, "Ada")), token_of(access.invite(ctx, "Bo"))
+    token, unused = token_of(access.invite(ctx, "Expert")), token_of(access.invite(ctx, "Colleague"))
     cookie = access.join(ctx.db, ctx.settings, token)
     with ctx.db.read() as conn:
         stored = repr([conn.execute(table.select()).all() for table in t.metadata.sorted_tables])
@@ -54,10 +54,10 @@ def test_no_token_is_stored_and_neither_a_digest_nor_a_link_serves_as_a_cookie(c
 @pytest.mark.parametrize("how", ["expired", "replaced", "revoked", "removed"])
 def test_a_link_can_end_unused(ctx, monkeypatch, how):
     make_team(ctx)
-    invitation = access.invite(ctx, "Ada", days=2)
+    invitation = access.invite(ctx, "Expert", days=2)
     {
         "expired": lambda: later(monkeypatch, 2.01),
-        "replaced": lambda: access.invite(ctx, "Ada"),
+        "replaced": lambda: access.invite(ctx, "Expert"),
         "revoked": lambda: access.revoke(ctx, invitation.person.id),
         "removed": lambda: people.edit(ctx, invitation.person.id, active=False),
     }[how]()
@@ -66,42 +66,46 @@ def test_a_link_can_end_unused(ctx, monkeypatch, how):
 
 
 def test_a_session_ends_alone_on_signing_out_and_all_end_on_removal_or_in_time(ctx, monkeypatch):
-    laptop, tablet, bo = signed_in(ctx, "Ada", "lead"), signed_in(ctx, "Ada"), signed_in(ctx, "Bo")
+    laptop, tablet, colleague = (
+        signed_in(ctx, "Expert", "lead"),
+        signed_in(ctx, "Expert"),
+        signed_in(ctx, "Colleague"),
+    )
     access.sign_out(laptop)
     assert (laptop.roles(), tablet.roles()) == (set(), {"lead"})
     people.edit(ctx, tablet.person_id, active=False)
-    assert signed_in(ctx, "Ada").roles() == {"lead"}
+    assert signed_in(ctx, "Expert").roles() == {"lead"}
     with pytest.raises(Forbidden, match="signed out"):
         datasets.list_datasets(tablet)
-    assert bo.roles()
+    assert colleague.roles()
     later(monkeypatch, access.SESSION_DAYS + 0.01)
-    assert not bo.roles()
+    assert not colleague.roles()
 
 
 def test_oidc_needs_an_invited_verified_address_and_a_fresh_login_after_signing_out(ctx):
     def log_in(**claims):
-        return access.by_oidc(ctx.db, ctx.settings, ADA | claims)
+        return access.by_oidc(ctx.db, ctx.settings, CLAIMS | claims)
 
     assert log_in() is None
-    ada = access.invite(ctx, "Ada", email=" ada@Example.com").person
+    expert = access.invite(ctx, "Expert", email=" expert@Example.com").person
     assert not any(log_in(email_verified=claim) for claim in (False, "false", None))
     assert log_in(email=None) is None
-    assert log_in().person_id == ada.id
+    assert log_in().person_id == expert.id
     access.sign_out(log_in())
     assert log_in() is None
     again = log_in(nonce="b")
     assert again.roles() == {"reviewer"}
-    people.edit(ctx, ada.id, email="other@example.com")
+    people.edit(ctx, expert.id, email="other@example.com")
     assert not again.roles()
-    people.edit(ctx, ada.id, email="ada@example.com", active=False)
+    people.edit(ctx, expert.id, email="expert@example.com", active=False)
     assert log_in(nonce="c") is None
 
 
 def test_the_operator_becomes_the_first_admin_and_is_offered_a_link_only_until_then(ctx):
     earlier, first = (access.start_team(ctx, "http://box:9000") for _ in range(2))
     assert first.link.startswith("http://box:9000/join/")
-    grace = join(ctx, first, "Grace")
-    assert (grace.person_id, people.me(grace).name) == (ctx.person_id, "Grace")
+    admin = join(ctx, first, "First admin")
+    assert (admin.person_id, people.me(admin).name) == (ctx.person_id, "First admin")
     assert access.start_team(ctx, "http://box:9000") is None
     with pytest.raises(Forbidden):
         join(ctx, earlier)
@@ -126,24 +130,24 @@ def test_commands_outlive_the_operators_removal_and_solo_brings_them_back(ctx):
 
 
 def test_an_imported_rater_can_be_invited_and_keeps_their_ratings(ctx):
-    scores = "item_id,metric,rater,kind,score\n1,Quality,ada,human,4\n2,Quality,ada,human,2\n"
+    scores = "item_id,metric,rater,kind,score\n1,Quality,expert,human,4\n2,Quality,expert,human,2\n"
     dataset_id = import_files(ctx, {"scores.csv": scores}).dataset_id
-    imported = people.find(ctx, "ada")
+    imported = people.find(ctx, "expert")
     assert not imported.roles
-    assert signed_in(ctx, "ada").person_id == imported.id
-    people.edit(ctx, imported.id, name="Ada Lovelace")
-    assert current(ctx, dataset_id)["rater"].tolist() == ["Ada Lovelace"] * 2
+    assert signed_in(ctx, "expert").person_id == imported.id
+    people.edit(ctx, imported.id, name="Senior expert")
+    assert current(ctx, dataset_id)["rater"].tolist() == ["Senior expert"] * 2
 
 
 def test_a_lead_adds_reviewers_but_changes_nobodys_access(ctx):
-    lead = make_person(ctx, "Lee", "lead")
-    added = people.add_reviewer(lead, " Ada  King ")
-    assert (added.name, added.roles) == ("Ada King", {"reviewer"})
-    assert people.add_reviewer(lead, "Ada King") == added
+    lead = make_person(ctx, "Lead", "lead")
+    added = people.add_reviewer(lead, " Claims  expert ")
+    assert (added.name, added.roles) == ("Claims expert", {"reviewer"})
+    assert people.add_reviewer(lead, "Claims expert") == added
     assert access.members(ctx)[-1].status == "Not invited"
-    make_person(ctx, "Olu", "owner")
+    make_person(ctx, "Owner", "owner")
     people.edit(ctx, added.id, active=False)
-    for name in ("Olu", "Ada King"):
+    for name in ("Owner", "Claims expert"):
         with pytest.raises(ReviewkitError, match="may not rate"):
             people.add_reviewer(lead, name)
 
@@ -153,13 +157,13 @@ def test_a_lead_adds_reviewers_but_changes_nobodys_access(ctx):
     [
         (" ", None, "1 to 100"),
         ("a\0b", None, "printable"),
-        ("ADA", None, "called “Ada” already"),
-        ("Bo", "bo at example", "looks like"),
-        ("Bo", "ADA@example.com", "belongs to Ada"),
+        ("EXPERT", None, "called “Expert” already"),
+        ("Colleague", "colleague at example", "looks like"),
+        ("Colleague", "EXPERT@example.com", "belongs to Expert"),
     ],
 )
 def test_a_bad_invitation_adds_nobody(ctx, name, email, message):
-    access.invite(ctx, "Ada", email="ada@example.com")
+    access.invite(ctx, "Expert", email="expert@example.com")
     with pytest.raises(ReviewkitError, match=message):
         access.invite(ctx, name, email=email)
     assert len(access.members(ctx)) == 2

@@ -137,7 +137,9 @@ def test_a_population_that_was_picked_over_is_not_drawn_from(ctx, study):
         used = set(conn.scalars(select(t.assignment.c.subject_id)))
     item_id = table.loc[~table["subject"].isin(used), "item_id"].iloc[0]
     import_files(
-        ctx, {"picked.csv": f"item_id,metric,rater,kind,score\n{item_id},Quality,ann,human,1\n"}, scale="1-5"
+        ctx,
+        {"picked.csv": f"item_id,metric,rater,kind,score\n{item_id},Quality,expert,human,1\n"},
+        scale="1-5",
     )
     claim = claims.Claim(
         free.measure, judges.find(ctx, "bot"), sealed.list_sealed(ctx, study.dataset_id, free.measure)[0]
