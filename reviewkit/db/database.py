@@ -1,14 +1,16 @@
 """Connections and transactions, on SQLite or PostgreSQL."""
 
 import os
+import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, Executable, create_engine, event, exc, make_url
 
+from reviewkit.db.inbox import Inbox
 from reviewkit.db.migrations import upgrade
 from reviewkit.domain.errors import ReviewkitError
 from reviewkit.domain.settings import Settings
@@ -20,6 +22,13 @@ _TOO_LONG = "54000"  # PostgreSQL's code for a value that does not fit in an ind
 
 class Unavailable(ReviewkitError):
     """The database could not be reached or written to. Trying again later may work."""
+
+
+class Busy(Unavailable):
+    """Another writer has the SQLite file, and for longer than this one would wait."""
+
+    def __init__(self) -> None:
+        super().__init__("The workspace is busy with a long change, such as an import. Try again.")
 
 
 class Database:
@@ -34,7 +43,8 @@ class Database:
         except ImportError:
             raise ReviewkitError('PostgreSQL needs its driver: pip install "reviewkit[team]"') from None
         # SQLite makes waiting writers sleep and poll. A lock hands the turn over at once.
-        self._turn: AbstractContextManager[Any] = threading.Lock() if self.sqlite else nullcontext()
+        self._turn = threading.Lock()
+        self.inbox = Inbox(Path(f"{url.database}-inbox")) if self.sqlite else None
         event.listen(self.engine, "connect", _configure_sqlite if self.sqlite else _configure_postgres)
         try:
             upgrade(self)
@@ -44,24 +54,41 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """A transaction that sees one moment of the database."""
-        with _explained(), self.engine.connect() as conn:
+        with explained(), self.engine.connect() as conn:
             conn.exec_driver_sql("BEGIN" if self.sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ")
             yield conn
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """A transaction that is stored whole or not at all. Keep it short, and off the network."""
-        with _explained():
-            with self._turn, self.engine.begin() as conn:
-                conn.exec_driver_sql("BEGIN IMMEDIATE" if self.sqlite else "BEGIN")
+    def write(self, patience: float = BUSY_SECONDS) -> Iterator[Connection]:
+        """A transaction that is stored whole or not at all. Keep it short, and off the network.
+
+        On SQLite it is `Busy` after waiting `patience` seconds for another writer.
+        """
+        with explained(), self._begin_sqlite(patience) if self.sqlite else self.engine.begin() as conn:
+            if not self.sqlite:
+                conn.exec_driver_sql("BEGIN")
+            yield conn
+
+    @contextmanager
+    def _begin_sqlite(self, patience: float) -> Iterator[Connection]:
+        if not self._turn.acquire(timeout=patience):
+            raise Busy
+        try:
+            with self.engine.begin() as conn:
+                if conn.info.get("patience") != patience:  # for writers in other processes
+                    conn.exec_driver_sql(f"PRAGMA busy_timeout={patience * 1000:.0f}")
+                    conn.info["patience"] = patience
+                conn.exec_driver_sql("BEGIN IMMEDIATE")
                 log = conn.info.get("log")
                 yield conn
-            if log:
-                _flush(log)
+        finally:
+            self._turn.release()
+        if log:
+            _flush(log)
 
     def scalar(self, query: Executable, **values: Any) -> Any:
         """One value from one statement, without the cost of a transaction."""
-        with _explained(), self.engine.connect() as conn:
+        with explained(), self.engine.connect() as conn:
             return conn.scalar(query, values)
 
 
@@ -118,13 +145,17 @@ def _configure_postgres(connection: Any, _: object) -> None:
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def explained() -> Iterator[None]:
+    """Turns the drivers' errors into sentences."""
     try:
         yield
     except exc.DataError as error:
         raise ReviewkitError(f"The database cannot take that value ({_cause(error)}).") from None
-    except exc.OperationalError as error:
-        if getattr(error.orig, "sqlstate", None) == _TOO_LONG:
+    except (exc.OperationalError, sqlite3.OperationalError) as error:
+        cause = getattr(error, "orig", error)
+        if getattr(cause, "sqlite_errorname", "").startswith("SQLITE_BUSY"):
+            raise Busy from error
+        if getattr(cause, "sqlstate", None) == _TOO_LONG:
             raise ReviewkitError(
                 "An id or a name is too long for PostgreSQL. Keep each under 2,000 bytes."
             ) from None
@@ -135,5 +166,5 @@ def _explained() -> Iterator[None]:
         raise Unavailable("The workspace's database is too busy. Try again.") from error
 
 
-def _cause(error: exc.DBAPIError) -> str:
-    return str(error.orig).partition("\n")[0]
+def _cause(error: Exception) -> str:
+    return str(getattr(error, "orig", error)).partition("\n")[0]

@@ -1,6 +1,7 @@
 """Storing what reviewers press. Hundreds share one process, so every statement here is built once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any, Literal
@@ -11,6 +12,7 @@ from sqlalchemy import Connection, Engine, bindparam, insert, select, update
 
 from reviewkit.db import tables as t
 from reviewkit.db.bulk import AnyRow
+from reviewkit.db.database import Busy, Database, explained
 from reviewkit.db.tables.base import now
 from reviewkit.domain.errors import Conflict, NotFound, ReviewkitError
 from reviewkit.domain.model import Model
@@ -18,10 +20,12 @@ from reviewkit.domain.ratings import turned
 from reviewkit.services.rubrics import PublishedCriterion, RubricVersion, load_version
 
 MAX_NOTE = 20_000
+PATIENCE = 0.04
 NOT_YOURS = "That item is not assigned to you, or its dataset was deleted."
 # Delays on the network never reorder key presses by this much.
 _STALE = timedelta(minutes=1)
 
+_UID = select(t.workspace.c.uid)
 _THIS = t.assignment.c.id == bindparam("card")
 _ASSIGNMENT = (
     select(*t.assignment.c["id", "subject_id", "purpose", "shown", "done", "earlier"])
@@ -59,9 +63,64 @@ class Receipt:
     saved: list[str] = field(default_factory=list)
     rejected: dict[str, str] = field(default_factory=dict)
     """Why each of these can never be saved, so that the browser stops sending it."""
+    kept: list[str] = field(default_factory=list)
+    """Safe in the inbox. The browser goes on sending them, to learn when they are saved."""
 
 
-def store_ops(conn: Connection, person_id: int, ops: Sequence[dict[str, Any]]) -> Receipt:
+@contextmanager
+def saving(
+    db: Database, person_id: int, ops: Sequence[dict[str, Any]]
+) -> Iterator[tuple[Connection, Receipt]]:
+    """Store key presses, or keep them in the inbox while a long change has the database.
+
+    The receipt holds once the block has ended. Only read in it.
+    """
+    with explained(), ExitStack() as stack:
+        try:
+            conn = stack.enter_context(_after_inbox(db, PATIENCE) if ops else db.read())
+        except Busy:
+            conn = stack.enter_context(db.read())
+            yield conn, _keep(db, conn, person_id, ops)
+        else:
+            yield conn, _store(conn, person_id, ops)
+
+
+def empty_inbox(db: Database, patience: float = 0) -> None:
+    """Store what waits in the inbox, unless the database is still busy. Its tab may have closed."""
+    with suppress(Busy), explained():
+        if db.inbox and db.inbox.waiting():
+            with _after_inbox(db, patience):
+                pass
+
+
+@contextmanager
+def _after_inbox(db: Database, patience: float) -> Iterator[Connection]:
+    """A transaction that first stores the inbox, so that a correction never precedes what it corrects."""
+    with db.write(patience) as conn:
+        waiting = db.inbox.waiting() if db.inbox else []
+        uid = conn.scalar(_UID) if waiting else None
+        for each in waiting:
+            if each.workspace == uid:  # else the file was replaced, and its ids mean other items
+                _store(conn, each.person_id, [each.op])
+        yield conn
+    if db.inbox:
+        db.inbox.remove(waiting)
+
+
+def _keep(db: Database, conn: Connection, person_id: int, ops: Sequence[dict[str, Any]]) -> Receipt:
+    assert db.inbox
+    receipt, parsed = Receipt(), []
+    for sent in ops:
+        try:
+            parsed.append(Op.parse(sent).model_dump())
+        except ReviewkitError as error:
+            receipt.rejected[str(sent.get("id"))] = str(error)
+    db.inbox.add(conn.execute(_UID).scalar_one(), person_id, parsed)
+    receipt.kept.extend(op["id"] for op in parsed)
+    return receipt
+
+
+def _store(conn: Connection, person_id: int, ops: Sequence[dict[str, Any]]) -> Receipt:
     """In order. Sending one again changes nothing, and a bad one spoils no other."""
     receipt = Receipt()
     for sent in ops:

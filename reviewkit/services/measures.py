@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, Table, select
+from sqlalchemy import ColumnElement, Connection, Table, exists, select
 
 from reviewkit.db import tables as t
 from reviewkit.domain.errors import NotFound
@@ -25,7 +25,7 @@ class Measure:
 
 @needs(Permission.READ)
 def list_measures(ctx: Context, dataset_id: int, mode: Mode | None = None) -> list[Measure]:
-    """Those that people rate come first, then the newest rubric's.
+    """Those that people have rated come first, then those that they are to rate; the newest rubric's lead.
 
     The mode `single` stands for everything that is rated one at a time.
     """
@@ -51,15 +51,18 @@ def find(ctx: Context, dataset_id: int, name: str) -> Measure:
 def load_measures(conn: Connection, dataset_id: int) -> list[Measure]:
     versions = {version.id: version for version in load_versions(conn)}
 
-    def used_in(table: Table) -> set[str]:
+    def used_in(table: Table, *conditions: ColumnElement[bool]) -> set[str]:
         uses = select(table.c.rubric_version_id, t.sample.c.mode).join(t.sample).distinct()
-        rows = conn.execute(uses.where(t.sample.c.dataset_id == dataset_id))
+        rows = conn.execute(uses.where(t.sample.c.dataset_id == dataset_id, *conditions))
         return {
             each.measure_id for version_id, mode in rows for each in versions[version_id].criteria_for(mode)
         }
 
-    rated = used_in(t.review_round)
-    used = rated | used_in(t.run)
+    asked = used_in(t.review_round)
+    rated = used_in(
+        t.review_round, exists().where(t.assignment.c.round_id == t.review_round.c.id, t.assignment.c.done)
+    )
+    used = asked | used_in(t.run)
     measures: dict[str, Measure] = {}
     for version in versions.values():
         for each in version.criteria:
@@ -68,4 +71,4 @@ def load_measures(conn: Connection, dataset_id: int) -> list[Measure]:
                 if any(name.casefold() == other.name.casefold() for other in measures.values()):
                     name = f"{name} ({version.label})"
                 measures[each.measure_id] = Measure(each.measure_id, name, each.id, each.criterion, version)
-    return sorted(measures.values(), key=lambda measure: measure.id not in rated)
+    return sorted(measures.values(), key=lambda measure: (measure.id not in rated, measure.id not in asked))

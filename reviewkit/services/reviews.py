@@ -20,7 +20,7 @@ from reviewkit.domain.permissions import Permission
 from reviewkit.domain.ratings import Rating, turned
 from reviewkit.domain.rubric import Evidence, Mode
 from reviewkit.services.context import Context, needs
-from reviewkit.services.keypresses import NOT_YOURS, Receipt, published_version, store_ops
+from reviewkit.services.keypresses import NOT_YOURS, Receipt, published_version, saving
 from reviewkit.services.rubrics import PublishedCriterion
 from reviewkit.services.subjects import load_subjects
 
@@ -151,8 +151,8 @@ def window(ctx: Context, queue: Queue, position: int | None = None, have: Collec
 @needs(Permission.RATE)
 def submit(ctx: Context, ops: Sequence[dict[str, Any]]) -> Receipt:
     """Store key presses in order. Sending one again changes nothing, and a bad one spoils no other."""
-    with ctx.db.write() as conn:
-        return store_ops(conn, ctx.person_id, ops)
+    with saving(ctx.db, ctx.person_id, ops) as (_, receipt):
+        return receipt
 
 
 @needs(Permission.RATE)
@@ -161,8 +161,7 @@ def exchange(
 ) -> tuple[Receipt, Window]:
     """`submit` and then `window`, in the one transaction that a key press costs."""
     _check_adjudicator(ctx, queue)
-    with ctx.db.write() if ops else ctx.db.read() as conn:
-        receipt = store_ops(conn, ctx.person_id, ops)
+    with saving(ctx.db, ctx.person_id, ops) as (conn, receipt):
         refused = [op.get("card") for op in ops if str(op.get("id")) in receipt.rejected]
         return receipt, _window(conn, ctx, queue, position, have, refused)
 

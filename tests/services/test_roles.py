@@ -31,6 +31,12 @@ def only(roles, names):
 EXPECTED = {
     "access": (ADMIN, only(EVERYONE, "team_mode sign_out")),
     "adjudication": (LEAD, only(READERS, "disputes")),
+    "agents.evaluators": (READERS, only(LEAD, "change create")),
+    "agents.planning": (READERS, {}),
+    "agents.scoring": (LEAD, {}),
+    "agents.traces": (READERS, only(LEAD, "store")),
+    "agents.traffic": (READERS, only(LEAD, "create_online start_batches")),
+    "agents.trajectories": (READERS, only(LEAD, "expect")),
     "approvals": (READERS, only(LEAD, "submit") | only(OWNER, "decide")),
     "audit_log": (ADMIN, {}),
     "bedrock.attaching": (LEAD, {}),

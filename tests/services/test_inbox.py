@@ -1,0 +1,90 @@
+"""Ratings that arrive while a long change holds the SQLite file."""
+
+import sqlite3
+from contextlib import closing, contextmanager
+
+import pytest
+from sqlalchemy import select, update
+
+from reviewkit.db import tables as t
+from reviewkit.services import reviews
+from reviewkit.services.context import open_workspace
+from reviewkit.services.keypresses import empty_inbox
+from tests.factories import make_dataset, make_person, make_round, make_rubric, op, queue_of
+
+
+@pytest.fixture
+def engine():
+    return "sqlite"
+
+
+@pytest.fixture(params=["this process", "another process"])
+def long_change(ctx, request):
+    @contextmanager
+    def elsewhere():
+        with closing(sqlite3.connect(ctx.db.engine.url.database)) as other:
+            other.execute("BEGIN IMMEDIATE")
+            yield
+
+    return ctx.db.write if request.param == "this process" else elsewhere
+
+
+@pytest.fixture
+def desk(ctx):
+    version = make_rubric(ctx)
+    queue = queue_of(ctx, make_round(ctx, make_dataset(ctx, 3), version))
+    return queue, reviews.window(ctx, queue).cards[0], version.criteria[0]
+
+
+def history(ctx):
+    with ctx.db.read() as conn:
+        return list(conn.scalars(select(t.rating.c.value).order_by(t.rating.c.id)))
+
+
+def test_a_rating_is_kept_and_the_next_cards_still_come(ctx, desk, long_change):
+    queue, card, quality = desk
+    ops = [op(card, quality, 2)]
+    with long_change():
+        for _ in range(2):
+            receipt, window = reviews.exchange(ctx, queue, ops, None, ())
+        empty_inbox(ctx.db)
+        assert (receipt.kept, receipt.saved, len(window.cards), history(ctx)) == ([ops[0]["id"]], [], 3, [])
+    assert reviews.submit(ctx, ops).saved == [ops[0]["id"]]
+    assert (history(ctx), ctx.db.inbox.waiting()) == ([2], [])
+
+
+def test_a_later_correction_stays_the_last_word(ctx, desk, long_change):
+    _, card, quality = desk
+    with long_change():
+        reviews.submit(ctx, [op(card, quality, 2), op(card, quality, 3)])
+    reviews.submit(ctx, [op(card, quality, 4)])
+    assert history(ctx) == [2, 3, 4]
+
+
+def test_a_kept_rating_outlives_its_tab_and_its_server(ctx, desk, long_change):
+    _, card, quality = desk
+    with long_change():
+        reviews.submit(ctx, [op(card, quality, 5)])
+    restarted = open_workspace(ctx.settings)
+    empty_inbox(restarted.db)
+    restarted.db.engine.dispose()
+    assert history(ctx) == [5]
+
+
+def test_the_inbox_lets_nothing_in_that_a_save_would_refuse(ctx, desk, long_change):
+    _, card, quality = desk
+    stranger = make_person(ctx, "someone else")
+    with long_change():
+        reviews.submit(stranger, [op(card, quality, 1)])
+        receipt = reviews.submit(ctx, [{"id": "short"}, op(card, quality, 9), op(card, quality, 3)])
+    empty_inbox(ctx.db)
+    assert (list(receipt.rejected), history(ctx)) == (["short"], [3])
+
+
+def test_ratings_kept_for_one_workspace_never_reach_another(ctx, desk):
+    _, card, quality = desk
+    with ctx.db.write() as conn:
+        reviews.submit(ctx, [op(card, quality, 1)])
+        conn.execute(update(t.workspace).values(uid="another"))
+    empty_inbox(ctx.db)
+    assert (history(ctx), ctx.db.inbox.waiting()) == ([], [])
