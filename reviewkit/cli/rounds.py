@@ -63,7 +63,7 @@ def start(
         systems=systems or (),
         equal_strata=equal_strata,
     )
-    if sample and (seal or stratify_by or design.changed(mode="single") != default):
+    if sample and (seal or stratify_by or design != default):
         raise ReviewkitError("--sample takes an earlier draw as it is, so leave out the options for drawing.")
     if equal_strata and not stratify_by:
         raise ReviewkitError("--equal-strata needs --stratify-by.")
@@ -213,11 +213,12 @@ def upload(
 ) -> None:
     """Store the ratings of a workbook that has been filled in."""
     from reviewkit.formats.batch import File
+    from reviewkit.formats.cells import count
     from reviewkit.services import workbooks
 
     ctx, round_id = _find(dataset, name)
     stored = workbooks.take_back(ctx, round_id, File.open(file))
-    say(f"Stored {stored:,} new ratings.")
+    say(f"Stored {count(stored, 'new rating')}.")
 
 
 def _find(dataset: str, name: str) -> "tuple[Context, int]":
