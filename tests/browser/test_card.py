@@ -1,5 +1,8 @@
+import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from reviewkit.domain.templates import PREFERENCE
 from tests.factories import QUALITY, SAFE, current, import_files, jsonl, make_dataset, make_round, make_rubric
 from tests.harness import new_page
 
@@ -90,3 +93,79 @@ def test_the_card_is_blind_and_shows_text_as_typed(ctx, server, page):
     assert page.locator(".typed").inner_text() == AWKWARD
     assert b"The excess" in b"".join(frames) and b"secret-" not in b"".join(frames)
     assert [url for url in requests if not url.removeprefix("blob:").startswith(server.url)] == []
+
+
+RICH = (
+    """# Cover
+
+It is covered [1]. See [the policy](https://example.org/policy).
+
+#### Limits
+
+| | Limit |
+|---|---|
+| Theft | £500 |
+
+```
+"""
+    + "a very long line of code " * 20
+    + "\n```"
+)
+
+
+def violations(page):
+    """Of every rule, best practices included. Streamlit's own frame around the card is not ours to mend."""
+    found = Axe().run(page, context="[data-testid=stBidiComponentIsolated]").response
+    assert "color-contrast" in [rule["id"] for rule in found["passes"]]
+    return [(rule["id"], node["html"]) for rule in found["violations"] for node in rule["nodes"]]
+
+
+@pytest.mark.parametrize("mode", ["single", "pair"])
+def test_axe_finds_no_fault_in_either_theme(ctx, server, browser, mode):
+    rows = [
+        {
+            "question": "Is it covered?",
+            "system": system,
+            "answer": f"{RICH}\n\n{system}.",
+            "reference": "Yes.",
+        }
+        | {"passages": [{"text": "Theft is covered.", "source": "policy.pdf"}]}
+        for system in ("alpha", "beta")
+    ]
+    dataset_id = import_files(ctx, {"a.jsonl": jsonl(rows)}).dataset_id
+    criteria = (QUALITY, SAFE.changed(allow_not_applicable=True), PREFERENCE, PREFERENCE.changed(name="Tone"))
+    make_round(ctx, dataset_id, make_rubric(ctx, *criteria), mode=mode)
+    backgrounds = set()
+    for theme in ("light", "dark"):
+        page = new_page(browser, color_scheme=theme)
+        open_card(page, server)
+        backgrounds.add(page.get_by_test_id("stApp").evaluate("app => getComputedStyle(app).backgroundColor"))
+        if theme == "light":
+            page.keyboard.press("1")
+        expect(page.locator("fieldset [aria-pressed=true]")).to_have_count(1)
+        saved(page)
+        page.locator(".cite").first.press("Enter")
+        expect(page.locator(".passage.cited")).to_have_count(1)
+        assert violations(page) == []
+        assert page.locator(".formatted").first.evaluate("text => text.scrollWidth <= text.clientWidth")
+        page.keyboard.press("t")
+        assert violations(page) == []
+        page.context.close()
+    assert len(backgrounds) == 2
+
+
+def test_tab_and_enter_reach_every_control_and_a_held_enter_rates_one_item(ctx, server, page):
+    dataset_id = make_dataset(ctx, 4)
+    make_round(ctx, dataset_id, make_rubric(ctx))
+    open_card(page, server)
+    controls = page.locator("#card").locator("button:enabled, textarea").all()
+    for control in controls:
+        page.keyboard.press("Tab")
+        expect(control).to_be_focused()
+        assert control.evaluate("control => getComputedStyle(control).outlineStyle") != "none"
+    page.keyboard.press("Shift+Tab")
+    for _ in range(3):
+        page.keyboard.down("Enter")
+    page.keyboard.up("Enter")
+    saved(page)
+    assert current(ctx, dataset_id)["value"].tolist() == [5]

@@ -3,6 +3,7 @@
 
 const RESEND_MS = 1500;
 const CARDS_KEPT = 160;
+const RATED_ELSEWHERE = "You have rated this item in another tab. Press → to keep that rating, or rate it again to replace it.";
 const mounted = new WeakMap();
 
 // No clean-up function is returned: Streamlit also calls it when two replies arrive close together,
@@ -149,6 +150,8 @@ function mount(root, { outbox: outboxName, criteria, instructions, pair }) {
       event.preventDefault();
       return root.focus({ preventScroll: true });
     }
+    // A held Enter would press the focused button on one unread item after another.
+    if (event.key === "Enter" && event.repeat && root.contains(target) && target !== $("note")) return event.preventDefault();
     if (event.ctrlKey || event.metaKey || event.altKey || target.matches?.("input, textarea, select")) return;
     const key = event.code.match(/^Digit(\d)$/)?.[1] ?? event.key.toLowerCase();
     const level = current && criteria[active].levels.find((each) => each.key === key);
@@ -168,7 +171,9 @@ function mount(root, { outbox: outboxName, criteria, instructions, pair }) {
     const late = waiting.length && Date.now() - waiting[0].at > 2 * RESEND_MS;
     $("saved").textContent = late ? `${waiting.length} kept in this browser until the server answers` : waiting.length ? "Saving…" : "✓ Saved";
     $("saved").classList.toggle("waiting", waiting.length > 0);
-    $("trouble").hidden = !($("trouble").textContent = server.trouble || refusal);
+    // It is not taken off the screen, since a key on its way down would land on the next item.
+    const elsewhere = current?.stored && !finished(current) ? RATED_ELSEWHERE : "";
+    $("trouble").hidden = !($("trouble").textContent = server.trouble || refusal || elsewhere);
     $("work").hidden = $("skip").disabled = $("next").disabled = !current;
     $("back").disabled = !before();
     $("bar").hidden = !criteria.length;
@@ -186,7 +191,7 @@ function mount(root, { outbox: outboxName, criteria, instructions, pair }) {
     fieldsets.forEach((fieldset, index) => {
       const { id, name, levels } = criteria[index], rating = current.ratings[id];
       fieldset.hidden = !asked(current).includes(index);
-      fieldset.classList.toggle("active", index === active);
+      fieldset.setAttribute("aria-current", fieldset.classList.toggle("active", index === active));
       fieldset.querySelector("output").textContent = current.said[id] ?? "";
       fieldset.firstChild.textContent = rating?.outcome === "skipped" ? `${name} (skipped)` : name;
       fieldset.querySelectorAll("button").forEach((button, place) => {
@@ -230,9 +235,11 @@ function mount(root, { outbox: outboxName, criteria, instructions, pair }) {
   };
 
   window.addEventListener("keydown", onKey, true);
+  window.addEventListener("focus", sync); // to learn what was rated in another tab meanwhile
   const timer = setInterval(() => {
     if (!root.isConnected) {
       window.removeEventListener("keydown", onKey, true);
+      window.removeEventListener("focus", sync);
       return clearInterval(timer);
     }
     const unanswered = outbox.list().length || server.trouble || (!current && server.done < server.total);
