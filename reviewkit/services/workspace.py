@@ -1,5 +1,6 @@
 """Looking after the workspace as a whole: its connections, backups and a move to PostgreSQL."""
 
+import sqlite3
 import uuid
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from sqlalchemy import select, update
 
 from reviewkit.db import tables as t
 from reviewkit.db import transfer
-from reviewkit.db.database import Database, parse_url
+from reviewkit.db.database import Database, Unavailable, parse_url
 from reviewkit.domain.errors import ReviewkitError
 from reviewkit.domain.permissions import Permission
 from reviewkit.services.context import Context, audit, needs
@@ -56,8 +57,14 @@ def backup(ctx: Context, path: Path) -> dict[str, int]:
             draft.rename(path)
     except OSError as error:
         raise ReviewkitError(f"Cannot write {path}: {error.strerror}.") from None
-    with ctx.db.write() as conn:
-        audit(conn, ctx, "workspace.backup", path.name, ratings=counts["rating"])
+    except (Unavailable, sqlite3.Error) as error:
+        cause = str(getattr(error.__cause__, "orig", error)).partition("\n")[0]
+        raise ReviewkitError(f"Cannot write {path} ({cause}). Check that its disk has room.") from None
+    try:
+        with ctx.db.write() as conn:
+            audit(conn, ctx, "workspace.backup", path.name, ratings=counts["rating"])
+    except Unavailable as error:
+        raise Unavailable(f"The backup {path} is complete, but is not in the audit log. {error}") from error
     return counts
 
 
