@@ -1,0 +1,110 @@
+"""Faults under a running server, as a reviewer meets them in Chromium."""
+
+import threading
+
+import psutil
+import pytest
+from playwright.sync_api import expect
+from sqlalchemy import select
+
+from reviewkit.db import tables as t
+from reviewkit.domain.runs import Plan
+from reviewkit.services import runs
+from tests import harness
+from tests.factories import current, make_dataset, make_round, make_rubric
+from tests.fakes.judges import FakeChat, make_judge, verdict
+from tests.faults.outage import Relay
+
+
+def open_card(page, server):
+    page.goto(f"{server.url}/rate")
+    expect(page.locator(".question")).to_be_visible()
+    return page
+
+
+def rate(page, keys):
+    page.keyboard.type(keys)
+    expect(page.locator("#saved")).to_have_text("✓ Saved")
+
+
+def history(ctx):
+    """Every value that people gave, corrections included."""
+    with ctx.db.read() as conn:
+        query = select(t.rating.c.value).where(t.rating.c.assignment_id.is_not(None))
+        return conn.scalars(query.order_by(t.rating.c.id)).all()
+
+
+def test_ratings_wait_in_the_browser_while_the_disk_is_full(ctx, server, page):
+    make_round(ctx, make_dataset(ctx, 6), make_rubric(ctx))
+    rate(open_card(page, server), "12")
+    process = psutil.Process(server.process.pid)
+    roomy = process.rlimit(psutil.RLIMIT_FSIZE)
+    process.rlimit(psutil.RLIMIT_FSIZE, (0, roomy[1]))
+    page.keyboard.type("34")
+    expect(page.locator("#trouble")).to_contain_text("disk")
+    expect(page.locator("#saved")).to_contain_text("2 kept in this browser")
+    page.reload()
+    expect(page.locator("#saved")).to_contain_text("2 kept in this browser")
+    assert history(ctx) == [1, 2]
+
+    process.rlimit(psutil.RLIMIT_FSIZE, roomy)
+    rate(page, "5")
+    expect(page.locator("#trouble")).to_be_hidden()
+    assert history(ctx) == [1, 2, 3, 4, 5]
+
+
+@pytest.mark.parametrize("engine", ["postgres"])
+def test_ratings_and_a_judge_run_outlast_a_restart_of_postgresql(ctx, home, page, monkeypatch):
+    dataset_id, rubric, down = make_dataset(ctx, 6), make_rubric(ctx), threading.Event()
+    make_round(ctx, dataset_id, rubric)
+    url = ctx.db.engine.url
+    with (
+        FakeChat(lambda _: down.wait(300) and verdict(3)) as fake,
+        Relay(url.host, url.port or 5432) as relay,
+    ):
+        judge = make_judge(ctx, fake, monkeypatch)
+        plan = Plan(dataset_id=dataset_id, judge_version_id=judge.id, rubric_version_id=rubric.id)
+        run = runs.start(ctx, plan.changed(concurrency=2))
+        relayed = url.set(host="127.0.0.1", port=relay.port).render_as_string(hide_password=False)
+        with harness.Server(home, env={"REVIEWKIT_DATABASE_URL": relayed}) as server:
+            rate(open_card(page, server), "12")
+            harness.wait_until(lambda: len(fake.requests) == 2)
+
+            relay.go_down()
+            down.set()
+            page.keyboard.type("34")
+            expect(page.locator("#trouble")).to_contain_text("database is not available")
+            expect(page.locator("#saved")).to_contain_text("2 kept in this browser")
+            newcomer = page.context.new_page()
+            newcomer.goto(server.url)
+            expect(newcomer.get_by_text("Try again in a moment")).to_be_visible()
+            newcomer.close()
+
+            relay.come_back()
+            rate(page, "5")
+            expect(page.locator("#trouble")).to_be_hidden()
+            harness.wait_until(lambda: runs.get(ctx, run.id).status == "done")
+    assert history(ctx) == [1, 2, 3, 4, 5]
+    assert runs.get(ctx, run.id).outcomes["scored"] == len(fake.requests) == 6
+    assert "Traceback" not in server.log.read_text()
+
+
+def test_one_queue_in_two_tabs_counts_each_item_once(ctx, server, page):
+    dataset_id = make_dataset(ctx, 5)
+    make_round(ctx, dataset_id, make_rubric(ctx))
+    first, second = open_card(page, server), open_card(page.context.new_page(), server)
+    rate(first, "123")
+
+    second.evaluate("dispatchEvent(new Event('focus'))")  # without a screen, every tab always has it
+    expect(second.locator("#trouble")).to_contain_text("rated this item in another tab")
+    expect(second.locator("#count")).to_have_text("3 of 5 done")
+    rate(second, "5")
+    expect(second.locator("#trouble")).to_be_hidden()
+    expect(second.locator(".question p")).to_have_text(first.locator(".question p").inner_text())
+    rate(second, "44")
+    expect(second.locator("#message")).to_contain_text("last one")
+
+    rate(first, "1")  # on the fourth item, before this tab has heard
+    expect(first.locator("#trouble")).to_contain_text("rated this item in another tab")
+    assert history(ctx) == [1, 2, 3, 5, 4, 4, 1]
+    assert sorted(current(ctx, dataset_id)["value"]) == [1, 2, 3, 4, 5]
