@@ -12,7 +12,6 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -20,7 +19,7 @@ from typing import Any
 import numpy as np
 from playwright.sync_api import Page
 
-from benchmarks.workloads import DATASET, Shape, answers_file, load, verdict, workspace
+from benchmarks.workloads import DATASET, Shape, answers_file, load, seconds, verdict, workspace
 from reviewkit.domain.rubric import Criterion, Rubric
 from reviewkit.domain.samples import Design
 from reviewkit.domain.scale import Scale
@@ -42,28 +41,24 @@ LAP = """(card) => {
 }"""
 
 
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
 def start_rating(ctx: Context, dataset_id: int, size: int | None = None) -> None:
     rubric = Rubric(name="Bench", criteria=(Criterion(name="Faithfulness", scale=Scale.of(range(1, 6))),))
     version = rubrics.publish(ctx, rubrics.save_draft(ctx, rubric))
     rounds.start(ctx, dataset_id, Design(size=size), rounds.Plan(version.id, [ctx.person_id]))
 
 
-def laps(page: Page, url: str, keys: int = KEYS) -> list[float]:
-    """Milliseconds from each key press to the next item."""
+def lap(page: Page, key: int) -> float:
+    """Milliseconds from a key press to the next item."""
+    page.wait_for_timeout(700)  # reading time, as the peers get
+    page.locator("#card").evaluate(LAP)
+    page.keyboard.press(str(1 + key % 5))
+    return float(page.evaluate("window.lap"))
+
+
+def laps(page: Page, url: str) -> list[float]:
     page.goto(f"{url}/rate")
     page.locator(".question").wait_for()
-    times = []
-    for number in range(keys):
-        page.wait_for_timeout(700)  # reading time, as the peers get
-        page.locator("#card").evaluate(LAP)
-        page.keyboard.press(str(1 + number % 5))
-        times.append(page.evaluate("window.lap"))
+    times = [lap(page, key) for key in range(KEYS)]
     page.get_by_text("✓ Saved").wait_for()
     return times
 

@@ -9,8 +9,9 @@ import json
 import os
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -22,6 +23,7 @@ from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.asyncio.client import ClientConnection, connect
 
+from benchmarks.workloads import verdict
 from reviewkit.db import tables as t
 from reviewkit.domain.settings import Settings
 from reviewkit.services import access
@@ -47,7 +49,7 @@ class Reviewer:
         self.cards: dict[int, int] = {}
         self.pressed: dict[int, float] = {}
         self.outbox: dict[str, tuple[float, dict[str, Any]]] = {}
-        self.waits: list[float] = []
+        self.waits: dict[str, float] = {}
         self.cached: set[str] = set()
         self.number, self.position, self.sent_at = 0, 0, 0.0
 
@@ -63,12 +65,14 @@ class Reviewer:
                 if not self.loaded.is_set():
                     self.criterion = data["criteria"][0]["id"]
                 self.cards |= {card["id"]: card["position"] for card in data["cards"]}
-                for saved in self.outbox.keys() & set(data["saved"]):
-                    self.waits.append(time.perf_counter() - self.outbox.pop(saved)[0])
+                for safe in self.outbox.keys() & {*data["saved"], *data["kept"]}:
+                    self.waits.setdefault(safe, time.perf_counter() - self.outbox[safe][0])
+                for saved in data["saved"]:
+                    self.outbox.pop(saved, None)
                 self.loaded.set()
 
-    async def rate(self, start: float, count: int) -> None:
-        for turn in range(count):
+    async def rate(self, start: float, turns: Iterable[int]) -> None:
+        for turn in turns:
             due = start + turn * PACE_SECONDS
             await self._resend_until(due)
             card = min(self.cards.keys() - self.pressed.keys(), key=self.cards.__getitem__)
@@ -79,10 +83,8 @@ class Reviewer:
                 "criterion": self.criterion,
                 "value": self.pressed[card],
             }
-            self.outbox[op["id"]] = (
-                due,
-                op,
-            )  # timed from when the key was due, so a late client hides nothing
+            # Timed from when the key was due, so that a late client hides nothing.
+            self.outbox[op["id"]] = due, op
             await self._sync()
         patience = time.perf_counter() + 60
         while self.outbox and time.perf_counter() < patience:
@@ -103,7 +105,9 @@ class Reviewer:
         await self.socket.send(message.SerializeToString())
 
 
-async def crowd(servers: list[Server], cookies: list[str], count: int) -> tuple[list[Reviewer], float, float]:
+async def crowd(
+    servers: list[Server], cookies: list[str], turns: Callable[[], Iterable[int]]
+) -> tuple[list[Reviewer], float, float]:
     """The reviewers when they have finished, and the servers' CPU seconds and peak megabytes meanwhile."""
     reviewers, listeners = [], []
     for place, cookie in enumerate(cookies):
@@ -123,7 +127,9 @@ async def crowd(servers: list[Server], cookies: list[str], count: int) -> tuple[
     processes = [psutil.Process(server.process.pid) for server in servers]
     cpu = -sum(sum(process.cpu_times()[:2]) for process in processes)
     starts = time.perf_counter() + np.random.default_rng(0).uniform(0, PACE_SECONDS, len(reviewers))
-    rating = asyncio.gather(*(each.rate(start, count) for each, start in zip(reviewers, starts, strict=True)))
+    rating = asyncio.gather(
+        *(each.rate(start, turns()) for each, start in zip(reviewers, starts, strict=True))
+    )
     memory = 0
     while not rating.done():
         memory = max(memory, sum(process.memory_info().rss for process in processes))
@@ -156,21 +162,26 @@ def measure(name: str, url: str | None, options: argparse.Namespace) -> None:
         cookies = prepare(ctx, options.reviewers)
         env = {"REVIEWKIT_DATABASE_URL": url or ""}
         servers = [stack.enter_context(Server(home, "--team", env=env)) for _ in range(options.processes)]
-        reviewers, cpu, memory = asyncio.run(crowd(servers, cookies, int(options.seconds / PACE_SECONDS)))
-        with ctx.db.read() as conn:
-            stored = [tuple(row) for row in conn.execute(select(*t.rating.c["assignment_id", "value"]))]
+        turns = partial(range, int(options.seconds / PACE_SECONDS))
+        report(name, ctx, *asyncio.run(crowd(servers, cookies, turns)), TARGET_MB)
 
+
+def report(
+    name: str, ctx: Context, reviewers: list[Reviewer], cpu: float, memory: float, most: float
+) -> None:
     pressed = {pair for each in reviewers for pair in each.pressed.items()}
+    query = select(*t.rating.c["assignment_id", "value"])
+    with ctx.db.read() as conn:
+        stored = list(map(tuple, conn.execute(query.where(t.rating.c.assignment_id.in_(dict(pressed))))))
     lost, doubled = len(pressed - set(stored)), len(stored) - len(pressed & set(stored))
-    waits = [wait for each in reviewers for wait in each.waits + [60.0] * len(each.outbox)]
-    median, p95 = np.percentile(waits, [50, 95]) * 1000
-    met = p95 < TARGET_MS and memory < TARGET_MB and not lost and not doubled
+    waits = [wait for each in reviewers for wait in each.waits.values()]
+    median, p95, worst = np.percentile(waits + [60.0] * (len(pressed) - len(waits)), [50, 95, 100]) * 1000
+    met = p95 < TARGET_MS and memory < most and not lost and not doubled
     print(
-        f"{name}: {len(reviewers)} reviewers, {len(pressed):,} saves, acknowledged in {median:.0f} ms "
-        "(p50) and "
-        f"{p95:.0f} ms (p95), {lost} lost, {doubled} doubled, {memory:.0f} MB, "
+        f"{name}: {len(reviewers)} reviewers, {len(pressed):,} saves, acknowledged in {median:.0f} ms (p50), "
+        f"{p95:.0f} ms (p95) and {worst:.0f} ms at worst, {lost} lost, {doubled} doubled, {memory:.0f} MB, "
         f"{cpu / len(pressed) * 1000:.1f} ms of the app's CPU a save, load {os.getloadavg()[0]:.1f}: "
-        f"{'met' if met else 'MISSED'} (p95 under {TARGET_MS} ms, under {TARGET_MB} MB)",
+        f"{verdict(met)} (p95 under {TARGET_MS} ms, under {most} MB)",
         flush=True,
     )
 

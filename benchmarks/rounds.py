@@ -41,7 +41,7 @@ def main() -> None:
         dataset_id = load(ctx, "ratings.csv", ratings_file(SHAPE))
         [rated] = rounds.list_rounds(ctx)
         print(
-            f"{SHAPE.answers:,} answers with 5 ratings each, {SHAPE.reviewers} reviewers; "
+            f"{SHAPE.answers:,} answers with up to 5 ratings each, {SHAPE.reviewers} reviewers; "
             f"target {TARGET_SECONDS} s"
         )
         timed(ctx, "Reviewers", partial(reviewer_report.reviewers, ctx, rated.id))

@@ -1,6 +1,7 @@
 """Simulated answers and ratings of any size, for the benchmarks."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,26 +19,9 @@ from reviewkit.services.context import Context, open_workspace
 
 DATASET = "bench"
 _WORDS = np.array(
-    [
-        "cover",
-        "roof",
-        "water",
-        "claim",
-        "limit",
-        "the",
-        "a",
-        "of",
-        "is",
-        "paid",
-        "within",
-        "days",
-        "unless",
-        "home",
-        "and",
-        "not",
-        "loss",
-    ]
+    str.split("cover roof water claim limit the a of is paid within days unless home and not loss")
 )
+_NOTES = ["The figure is another plan's.", "No source has that claim.", "It leaves out the condition."]
 
 
 @dataclass(frozen=True)
@@ -61,7 +45,8 @@ def answers_file(shape: Shape) -> bytes:
             "system": f"system-{n % shape.systems}",
             "question": f"What does clause {n // shape.systems} say?",
             "answer": texts[pick[0]],
-            "passages": [texts[each] for each in pick[1:]],
+            "passages": [{"text": texts[each], "source": f"{each % 10}.pdf"} for each in pick[1:]],
+            "reference_sources": [f"{n // shape.systems % 10}.pdf"],
             "topic": f"topic-{n // shape.systems % 7}",
         }
         for n, pick in enumerate(picks)
@@ -70,7 +55,10 @@ def answers_file(shape: Shape) -> bytes:
 
 
 def ratings_file(shape: Shape) -> bytes:
-    """Five ratings for each answer. With several criteria, each answer is rated on one of them."""
+    """Two judges' scores of each answer, with reasons, and three people's of nine answers in ten.
+
+    With several criteria, each answer is rated on one of them.
+    """
     rng = np.random.default_rng(1)
     answer, seat = np.divmod(np.arange(shape.answers * 5), 5)
     quality = rng.uniform(1, 5, shape.answers)[answer]
@@ -84,6 +72,22 @@ def ratings_file(shape: Shape) -> bytes:
         ),
         "kind": np.where(seat < 3, "human", "judge"),
         "score": (quality + rng.normal(0, 0.6, len(answer))).round().clip(1, 5).astype(int),
+        "note": np.where(seat < 3, "", rng.choice(_NOTES, len(answer))),
+    }
+    return pd.DataFrame(table)[(seat >= 3) | (answer % 10 > 0)].to_csv(index=False).encode()
+
+
+def verdicts_file(shape: Shape) -> bytes:
+    """On each question's pair of answers: one person's verdict, and a judge's in both orders."""
+    rng = np.random.default_rng(2)
+    question, seat = np.divmod(np.arange(shape.answers // shape.systems * 3), 3)
+    lead = rng.normal(size=len(question) // 3)[question] + rng.normal(0, 0.7, len(question))
+    table = {
+        "item_id": np.char.add("q", question.astype(str)),
+        "rater": np.where(seat == 0, "simulated-0", "judge-3"),
+        "kind": np.where(seat == 0, "human", "judge"),
+        "order": np.where(seat == 2, "BA", "AB"),
+        "winner": np.where(lead > 0, "A", "B"),
     }
     return pd.DataFrame(table).to_csv(index=False).encode()
 
@@ -102,6 +106,12 @@ def workspace() -> Iterator[Context]:
         ctx = open_workspace(Settings(home=Path(home), database_url=None))
         yield ctx
         ctx.db.engine.dispose()
+
+
+def seconds(work: Callable[..., object], *arguments: object) -> float:
+    start = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - start
 
 
 def verdict(met: bool) -> str:

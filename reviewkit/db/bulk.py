@@ -1,6 +1,7 @@
 """Moving many rows at once, past SQLAlchemy's work per row, which would take most of the time."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import orjson
@@ -9,10 +10,12 @@ from sqlalchemy import (
     Connection,
     Executable,
     Float,
+    Integer,
     Row,
     Select,
     Table,
     Text,
+    case,
     cast,
     func,
     select,
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 BATCH = 10_000
+_ROWS_AT_ONCE = 500
 T = TypeVar("T")
 AnyRow = Row[*tuple[Any, ...]]
 AnySelect = Select[*tuple[Any, ...]]
@@ -31,10 +35,15 @@ def insert_rows(
     conn: Connection, table: Table, columns: Sequence[str], rows: Iterable[Iterable[Any]]
 ) -> None:
     """Values reach the driver as they are: JSON and times must be text, and Python defaults do not apply."""
-    marks = ", ".join(["?" if conn.dialect.name == "sqlite" else "%s"] * len(columns))
     names = ", ".join(f'"{name}"' for name in columns)
-    if values := [tuple(row) for row in rows]:
-        conn.exec_driver_sql(f'INSERT INTO "{table.name}" ({names}) VALUES ({marks})', values)
+    into = f'INSERT INTO "{table.name}" ({names}) VALUES '
+    marks = f"({', '.join(['?' if conn.dialect.name == 'sqlite' else '%s'] * len(columns))})"
+    remaining = map(tuple, rows)
+    while some := list(islice(remaining, _ROWS_AT_ONCE)):
+        if conn.dialect.name == "sqlite":  # one long statement halves SQLite's time, and doubles psycopg's
+            conn.exec_driver_sql(into + ", ".join([marks] * len(some)), tuple(chain.from_iterable(some)))
+        else:
+            conn.exec_driver_sql(into + marks, some)
 
 
 def insert_frame(conn: Connection, table: Table, frame: "pd.DataFrame") -> None:
@@ -63,13 +72,16 @@ def read_columns(conn: Connection, query: AnySelect) -> "pd.DataFrame":
         if conn.dialect.name != "sqlite":
             return cast(func.json_agg(column), Text)
         if isinstance(column.type, Float):  # SQLite's own JSON would round to 15 digits
-            return "[" + func.group_concat(func.lower(func.quote(column)), type_=Text) + "]"
+            whole = cast(column, Integer)  # most scores, and far quicker to print
+            exact = case((column == whole, whole), else_=func.lower(func.quote(column)))
+            return "[" + func.group_concat(exact, type_=Text) + "]"
         return func.json_group_array(column)
 
     columns = query.subquery().c
     arrays = conn.execute(select(*map(packed, columns))).one()
     values = [pa.array(orjson.loads(array or "[]")) for array in arrays]
-    return pa.table(values, names=columns.keys()).to_pandas()
+    frame: pd.DataFrame = pa.table(values, names=columns.keys()).to_pandas()
+    return frame.astype({name: float for name, column in columns.items() if isinstance(column.type, Float)})
 
 
 def batches(values: Sequence[T], size: int = BATCH) -> Iterator[Sequence[T]]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import pandas as pd
 from sqlalchemy import func, select
@@ -17,8 +16,9 @@ from reviewkit.services import evidence, ledger
 from reviewkit.services.context import Context, add, audit, needs
 from reviewkit.services.evidence import Selection
 from reviewkit.services.memory import Memory, moment
-from reviewkit.stats.agreement import agreement
-from reviewkit.stats.consensus import consensus
+from reviewkit.stats.agreement import agreement, agreement_in
+from reviewkit.stats.consensus import consensus_in
+from reviewkit.stats.panel import Panel
 from reviewkit.stats.remap import apply_cutoffs
 
 MAX_SLICES = 20
@@ -29,6 +29,8 @@ class Calibration:
     ratings: pd.DataFrame
     scale: Scale
     agreement: Agreement
+    reference: pd.DataFrame
+    """The experts' consensus."""
 
     @property
     def judges(self) -> list[str]:
@@ -45,20 +47,16 @@ class Calibration:
         """How many of the people's ratings were given before a clarification."""
         return int((self.ratings["earlier_wording"] & (self.ratings["kind"] == "human")).sum())
 
-    @cached_property
-    def reference(self) -> pd.DataFrame:
-        """The experts' consensus."""
-        return consensus(self.ratings, self.scale)
-
     def only(self, judge: str) -> pd.DataFrame:
         """The ratings of the people and of this judge."""
         return self.ratings[(self.ratings["kind"] == "human") | (self.ratings["rater"] == judge)]
 
     def side_by_side(self, judge: str) -> pd.DataFrame:
         """Columns subject, human and judge, the widest gaps first. A split item has a row for each level."""
-        own = self.ratings[(self.ratings["kind"] == "judge") & (self.ratings["rater"] == judge)]
+        judged = (self.ratings["kind"] == "judge") & (self.ratings["rater"] == judge)
+        own = self.ratings.loc[judged, ["subject", "value"]]
         people = self.reference[["subject", "value"]].rename(columns={"value": "human"})
-        both = people.merge(own[["subject", "value"]].rename(columns={"value": "judge"}).dropna())
+        both = people.merge(own.rename(columns={"value": "judge"}).dropna())
         gap = (both["human"] - both["judge"]).abs()
         return both.loc[
             (gap if self.scale.ordered else gap > 0).sort_values(ascending=False, kind="stable").index
@@ -133,4 +131,5 @@ def save_cutoffs(ctx: Context, selection: Selection, judge: str, cutoffs: Sequen
 
 
 def _calibration(ratings: pd.DataFrame, scale: Scale) -> Calibration:
-    return Calibration(ratings, scale, agreement(ratings, scale))
+    panel = Panel.of(ratings, scale)
+    return Calibration(ratings, scale, agreement_in(panel), consensus_in(panel))

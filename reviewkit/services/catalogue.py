@@ -84,8 +84,7 @@ class Catalogue:
 
     @cached_property
     def fields(self) -> pd.DataFrame:
-        """By response id, as text: the system, and each metadata field that has few enough values to slice
-        by."""
+        """By response id, as text: the system, and each metadata field with few enough values."""
         codes, distinct = pd.factorize(
             self.answers["item_metadata"] + "\n" + self.answers["response_metadata"]
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import Connection, Table, case, func, literal, select
+from sqlalchemy import Connection, Table, case, exists, func, literal, select
 
 from reviewkit.db import tables as t
 from reviewkit.db.bulk import AnySelect, read_columns, read_frame
@@ -23,6 +23,7 @@ from reviewkit.services.seen import load_seen
 from reviewkit.services.subjects import load_subjects
 
 EARLIER_WORDING = " (earlier wording)"
+_UNREAD = {"note": "", "order": "AB"}
 _tables: Memory[pd.DataFrame] = Memory(2)
 
 
@@ -108,21 +109,24 @@ def load_rated_samples(
 ) -> list[Sample]:
     versions = select(t.criterion.c.rubric_version_id).filter_by(measure_id=measure.id)
     query = (
-        select(t.sample.c.id, func.count())
-        .select_from(t.sample.join(t.review_round).join(t.assignment))
-        .where(t.sample.c.dataset_id == dataset_id, t.sample.c.sealed == sealed, t.assignment.c.done)
+        select(t.sample.c.id)
+        .select_from(t.sample.join(t.review_round))
+        .where(t.sample.c.dataset_id == dataset_id, t.sample.c.sealed == sealed)
         .where(t.sample.c.mode == measure.criterion.mode, t.review_round.c.rubric_version_id.in_(versions))
-        .group_by(t.sample.c.id)
     )
-    done = {sample_id: count for sample_id, count in conn.execute(query)}
-    return sorted(load_samples(conn, t.sample.c.id.in_(done)), key=lambda sample: -done[sample.id])
+    rated = query.where(exists().where(t.assignment.c.round_id == t.review_round.c.id, t.assignment.c.done))
+    samples = load_samples(conn, t.sample.c.id.in_(conn.scalars(rated).all()))
+    if len(samples) > 1:  # counting is the slow part
+        counts = query.join(t.assignment).where(t.assignment.c.done).add_columns(func.count())
+        done = {sample_id: count for sample_id, count in conn.execute(counts.group_by(t.sample.c.id))}
+        samples.sort(key=lambda sample: -done.get(sample.id, 0))
+    return samples
 
 
 def load_ratings(
     conn: Connection, selection: Selection, *, notes: bool = False, subject_ids: Sequence[int] | None = None
 ) -> pd.DataFrame:
-    """As `ratings`, sealed samples included: what comes from those may leave the services only in
-    aggregate."""
+    """As `ratings`, sealed samples included. What comes from those may leave the services only summed up."""
     measure, mode = selection.measure, selection.measure.criterion.mode
     query = select(t.criterion.c.id, t.criterion.c.wording).filter_by(measure_id=measure.id)
     wordings = {criterion_id: wording for criterion_id, wording in conn.execute(query)}
@@ -135,6 +139,7 @@ def load_ratings(
             query = query.where(source.c.subject_id.in_(subject_ids))
         rows = (read_frame if notes else read_columns)(conn, query)
         rows = rows.astype({"subject_id": int, "source_id": int, "value": float})
+        rows = rows.assign(**{name: value for name, value in _UNREAD.items() if name not in rows})
         return rows.assign(earlier_wording=rows["criterion_id"].isin(earlier)).sort_values("id")
 
     scores = t.judge_call if mode == "pair" else t.rating
@@ -142,7 +147,7 @@ def load_ratings(
     judges = _name_judges(conn, read(_by_judges(selection, scores, notes), scores))
     judges = _without_seen(conn, selection, judges)
     table = pd.concat([people, judges], ignore_index=True).astype({"adjudicator": bool})
-    table = table.join(_subjects(conn, selection), on="subject_id", how="inner")
+    table = table.join(_subjects(conn, selection, subject_ids), on="subject_id", how="inner")
     table = table.assign(subject=table["subject_id"], metric=measure.name)
     columns = VERDICT_COLUMNS if mode == "pair" else RATING_COLUMNS
     text = {
@@ -158,23 +163,22 @@ def _refuse_sealed(conn: Connection, selection: Selection) -> None:
 
 def _by_people(selection: Selection, notes: bool) -> AnySelect:
     own = t.assignment.c
-    note = case((t.rating.c.note == "", own.note), else_=t.rating.c.note) if notes else literal("")
-    return (
+    query = (
         select(own.person_id.label("source_id"), (own.purpose == "adjudicate").label("adjudicator"))
-        .add_columns(own.shown.label("order"), note.label("note"))
         .select_from(t.review_round.join(t.assignment).join(t.rating))
         .where(
             t.review_round.c.sample_id.in_(selection.sample_ids), own.purpose.in_(["review", "adjudicate"])
         )
     )
+    if selection.measure.criterion.mode == "pair":
+        query = query.add_columns(own.shown.label("order"))
+    note = case((t.rating.c.note == "", own.note), else_=t.rating.c.note)
+    return query.add_columns(note.label("note")) if notes else query
 
 
 def _by_judges(selection: Selection, scores: Table, notes: bool) -> AnySelect:
     query = (
-        select(
-            t.run.c.judge_version_id.label("source_id"),
-            (scores.c.note if notes else literal("")).label("note"),
-        )
+        select(t.run.c.judge_version_id.label("source_id"), *[scores.c.note] * notes)
         .select_from(t.sample.join(t.run).join(scores))
         .where(
             t.sample.c.dataset_id == selection.dataset_id,
@@ -183,7 +187,7 @@ def _by_judges(selection: Selection, scores: Table, notes: bool) -> AnySelect:
         )
     )
     if scores is t.rating:
-        return query.add_columns(literal("AB").label("order"))
+        return query
     return query.add_columns(scores.c.shown.label("order")).where(
         scores.c.repeat == 0, scores.c.outcome.is_not(None)
     )
@@ -208,8 +212,8 @@ def _name_judges(conn: Connection, rows: pd.DataFrame) -> pd.DataFrame:
 
 def _without_seen(conn: Connection, selection: Selection, judges: pd.DataFrame) -> pd.DataFrame:
     """A judge whose prompt was made from an expert's rating gets no credit on that question."""
-    catalogue = load_catalogue(conn, selection.dataset_id)
     for version_id, shown in load_seen(conn, selection.measure.id).items():
+        catalogue = load_catalogue(conn, selection.dataset_id)
         own = judges[judges["source_id"] == version_id]
         seen = among(catalogue.groups(own["subject_id"].tolist()), catalogue.groups(list(shown)).dropna())
         judges.loc[own.index[seen.to_numpy()], ["outcome", "value", "reason"]] = (
@@ -220,7 +224,7 @@ def _without_seen(conn: Connection, selection: Selection, judges: pd.DataFrame) 
     return judges
 
 
-def _subjects(conn: Connection, selection: Selection) -> pd.DataFrame:
+def _subjects(conn: Connection, selection: Selection, only: Sequence[int] | None) -> pd.DataFrame:
     """The subjects in scope, by id, with their sampling design."""
     catalogue = load_catalogue(conn, selection.dataset_id)
     mode = selection.measure.criterion.mode
@@ -229,11 +233,18 @@ def _subjects(conn: Connection, selection: Selection) -> pd.DataFrame:
     else:
         sample = fetch(conn, t.sample, selection.sample_ids[0])
         subjects = catalogue.of(mode, sample.design.get("systems", ())).loc[: sample.last_subject_id]
-        query = select(*t.sample_member.c["subject_id", "stratum", "inclusion_probability"])
-        members = read_columns(conn, query.filter_by(sample_id=sample.id))
-        members = members.astype({"subject_id": int, "stratum": "str", "inclusion_probability": float})
-        if sample.design.get("random_sample") and members["inclusion_probability"].isna().all():
-            members["inclusion_probability"] = len(members) / len(subjects)
+        own = t.sample_member.c
+        query = select(*own["subject_id", "stratum", "inclusion_probability"]).filter_by(sample_id=sample.id)
+        members = read_columns(conn, query if only is None else query.where(own.subject_id.in_(only)))
+        members = members.astype({"subject_id": int, "stratum": "str"})
+        if sample.design.get("random_sample"):
+            counts = select(func.count(), func.count(own.inclusion_probability)).filter_by(
+                sample_id=sample.id
+            )
+            size, given = conn.execute(counts).one()
+            if not given:
+                members["inclusion_probability"] = size / len(subjects)
+        subjects = subjects if only is None else subjects[subjects.index.isin(only)]
         subjects = subjects.join(members.set_index("subject_id")).fillna({"stratum": ""})
     if selection.where:
         field, value = selection.where

@@ -139,8 +139,7 @@ def refuse_sealed_groups(conn: Connection, dataset_id: int, subject_ids: Sequenc
     if shared := int(among(groups, groups_in_use(conn, dataset_id, sealed=True)).sum()):
         raise ReviewkitError(
             f"{shared:,} of these items share a question with a sealed sample, so people cannot rate them "
-            "in the "
-            "open. Leave them out, or unseal that sample."
+            "in the open. Leave them out, or unseal that sample."
         )
 
 

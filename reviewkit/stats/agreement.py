@@ -23,30 +23,39 @@ from reviewkit.stats.panel import (
 )
 from reviewkit.stats.resampling import NO_ITEMS, Design, distinct
 
+EXPERTS_EPSILON = 0.2
 _NEED_LEVELS = ("exact", "within_one", *POWERS, "gwet_ac1", "gwet_ac2", "let_through", "good_rejected")
 _NEED_ORDER = ("within_one", "kappa_linear", "kappa_quadratic", "gwet_ac2")
 _OF_SCORES = ("spearman", "kendall_tau_b", "leniency")
 
 
 def agreement(
-    ratings: pd.DataFrame, scale: Scale, *, random_sample: bool = False, seed: int = 0, epsilon: float = 0.2
+    ratings: pd.DataFrame,
+    scale: Scale,
+    *,
+    random_sample: bool = False,
+    seed: int = 0,
+    epsilon: float = EXPERTS_EPSILON,
 ) -> Agreement:
     """Every figure for one criterion, from either table of domain/ratings.py.
 
     `random_sample` is the user's word that items without inclusion probabilities were drawn at random.
     `epsilon` is the judge's head start in the alternative annotator test: 0.2 for experts, 0.1 for crowds.
     """
-    panel = Panel.of(ratings, scale, random_sample=random_sample, seed=seed)
+    return agreement_in(Panel.of(ratings, scale, random_sample=random_sample, seed=seed), epsilon)
+
+
+def agreement_in(panel: Panel, epsilon: float = EXPERTS_EPSILON) -> Agreement:
     stand_in = StandIn(panel)
     alone = {name: correct(panel, [name]) for name in panel.judges}
     return Agreement(
-        scale=scale,
+        scale=panel.scale,
         humans=human_agreement(panel),
         judges={name: _judge(stand_in, panel.judges[name], alone[name], epsilon) for name in alone},
         corrected=next(iter(alone.values())) if len(alone) == 1 else correct(panel, list(alone)),
         probability_sample=panel.probability_sample,
         weighted=panel.weighted,
-        seed=seed,
+        seed=panel.seed,
     )
 
 

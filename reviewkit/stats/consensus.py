@@ -13,7 +13,10 @@ def consensus(ratings: pd.DataFrame, scale: Scale) -> pd.DataFrame:
     subject has a row for each value, with shares that add up to 1; for pairs a shared top count is a tie.
     A subject that nobody scored, or that was ruled not applicable, has no row.
     """
-    panel = Panel.of(ratings[ratings["kind"] == "human"], scale)
+    return consensus_in(Panel.of(ratings[ratings["kind"] == "human"], scale))
+
+
+def consensus_in(panel: Panel) -> pd.DataFrame:
     reference = panel.reference
     columns = {
         "subject": panel.subjects.take(reference.item),

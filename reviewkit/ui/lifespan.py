@@ -1,17 +1,33 @@
 """What runs for as long as the server does."""
 
+import gc
+import sys
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from importlib import import_module
 
 from reviewkit.ui.session import operator
 
 STOP_SECONDS = 3
+PRELOAD_AFTER_SECONDS = 4
+# Seconds of imports, which the first page does not need and a later one should not wait for.
+_SLOW_IMPORTS = (
+    "reviewkit.demo",
+    "reviewkit.reports.charts",
+    "scipy.cluster.hierarchy",
+    "sklearn.feature_extraction.text",
+    "sklearn.metrics",
+    "boto3",
+)
 
 
 @asynccontextmanager
 async def lifespan(_: object) -> AsyncIterator[None]:
+    # A save gives up the interpreter lock dozens of times, and behind a lead's page waits this long for each.
+    sys.setswitchinterval(0.001)
     stop = threading.Event()
+    threading.Thread(target=_preload, args=(stop,), name="reviewkit-preload", daemon=True).start()
     worker = threading.Thread(target=_work, args=(stop,), name="reviewkit-worker", daemon=True)
     worker.start()
     try:
@@ -19,6 +35,14 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     finally:
         stop.set()
         worker.join(STOP_SECONDS)
+
+
+def _preload(stop: threading.Event) -> None:
+    if not stop.wait(PRELOAD_AFTER_SECONDS):
+        for name in _SLOW_IMPORTS:
+            import_module(name)
+        gc.collect()
+        gc.freeze()  # or every later collection would walk through the libraries, while saves wait
 
 
 def _work(stop: threading.Event) -> None:
