@@ -32,15 +32,19 @@ def show_link() -> None:
 
 def invite_person(ctx: Context, members: list[Member]) -> None:
     st.subheader("Invite someone", anchor=False)
-    with st.form(f"invite-{len(members)}", border=False):
-        name, roles, email = _fields("new", Person(0, "", frozenset([Role.REVIEWER]), True))
+    # Each invitation gets fresh fields, or the next person would be given the last one's roles.
+    sent = st.session_state.get("invitations", 0)
+    with st.form(f"invite-{sent}", border=False):
+        name, roles, email = _fields(f"new-{sent}", Person(0, "", frozenset([Role.REVIEWER]), True))
         st.caption(_ROLES)
         if st.form_submit_button("Invite", type="primary"):
             with attempt():
                 # A namesake would otherwise be handed a colleague's account.
                 if any(each.person.name.split() == name.split() and each.person.roles for each in members):
                     raise Conflict("Someone has that name already. Choose them under “Change someone”.")
-                _show(access.invite(ctx, name, roles, email))
+                made = access.invite(ctx, name, roles, email)
+                st.session_state["invitations"] = sent + 1
+                _show(made)
 
 
 def change_person(ctx: Context, members: list[Member]) -> None:
@@ -80,7 +84,8 @@ def change_person(ctx: Context, members: list[Member]) -> None:
 def people_table(members: list[Member]) -> None:
     rows = [{**member.row(), "roles": ", ".join(member.row()["roles"])} for member in members]
     frame = pd.DataFrame(rows).set_axis(["Name", "Roles", "E-mail", "Status", "Last sign-in (UTC)"], axis=1)
-    table(frame.dropna(axis=1, how="all"), "people")
+    to_the_minute = {frame.columns[-1]: st.column_config.DatetimeColumn(format="YYYY-MM-DD HH:mm")}
+    table(frame.dropna(axis=1, how="all"), "people", column_config=to_the_minute)
 
 
 def _fields(key: str, person: Person) -> tuple[str, list[Role], str | None]:

@@ -12,12 +12,12 @@ def press(app, label):
 
 def test_an_admin_invites_changes_and_removes_someone(ctx, open_page):
     app = open_page("people")
-    app.text_input(key="name-new").set_value("Ada")
+    app.text_input[0].set_value("Ada")
     assert "Send this link to Ada" in press(app, "Invite")[0]
     assert "/join/" in app.code[0].value
     assert not app.run().code
 
-    app.text_input(key="name-new").set_value("Ada")
+    app.text_input[0].set_value("Ada")
     assert "that name already" in press(app, "Invite")[0]
     assert "last admin" in press(app, "Remove")[0]
 
@@ -33,6 +33,16 @@ def test_an_admin_invites_changes_and_removes_someone(ctx, open_page):
     ]:
         press(app, label)
         assert access.members(ctx)[1].status == status
+
+
+def test_the_next_invitation_does_not_inherit_the_last_ones_roles(ctx, open_page):
+    app = open_page("people")
+    app.text_input[0].set_value("Ada")
+    app.pills[0].set_value(["admin"])
+    press(app, "Invite")
+    app.text_input[0].set_value("Ben")
+    press(app, "Invite")
+    assert [people.find(ctx, name).roles for name in ("Ada", "Ben")] == [{"admin"}, {"reviewer"}]
 
 
 @pytest.fixture
