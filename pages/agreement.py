@@ -1,21 +1,22 @@
 import streamlit as st
 
-from reviewkit.reports.agreement import KAPPA_TITLES, finding, statistics_table
+from reviewkit.reports.agreement import KAPPA_TITLES, experts_finding, finding, statistics_table
 from reviewkit.reports.charts import confusion_chart, interval_chart
 from reviewkit.services import calibration, evidence
 from reviewkit.ui import widgets
-from reviewkit.ui.bias import show_bias
+from reviewkit.ui.bias import offer_bias
 from reviewkit.ui.cases import show_cases
 from reviewkit.ui.cutoffs import set_cutoffs
+from reviewkit.ui.navigation import link
 from reviewkit.ui.pickers import next_step, pick_dataset, pick_selection
 from reviewkit.ui.session import context
 
 ctx = context()
 widgets.heading("Agreement", "How closely a judge follows your experts, one criterion at a time.")
-with st.container(horizontal=True):
+pickers = st.container(horizontal=True)
+with pickers:
     dataset = pick_dataset(ctx)
     selection = pick_selection(ctx, dataset, "single")
-    judge_slot = st.container()
 with st.spinner("Comparing the ratings…"):
     found = calibration.calibrate(ctx, selection)
 humans, scale = found.agreement.humans, found.scale
@@ -25,9 +26,9 @@ if not selection.sample_ids:
         "No expert has rated this criterion yet.", "rounds", "Start or follow a round", dataset=dataset.name
     )
 if not found.judges:
-    widgets.figure("Experts’ alpha", humans.alpha, explanation="How well the experts agree with each other.")
+    widgets.finding(experts_finding(found.agreement))
     next_step("No judge has scored these answers yet.", "judges", "Run a judge", dataset=dataset.name)
-with judge_slot:
+with pickers:
     judge = widgets.choose("Judge", {name: name for name in found.judges}, "judge")
 result = found.agreement.judges[judge]
 kappa = KAPPA_TITLES[result.headline]
@@ -49,15 +50,15 @@ with st.container(horizontal=True):
             "Bad answers let through", result.let_through, ".0%", "The experts fail them; the judge does not."
         )
     widgets.figure("Experts’ alpha", humans.alpha, explanation="How well the experts agree with each other.")
+charts = st.container()
 with st.expander("All statistics"):
     widgets.table(statistics_table(result, found.agreement), "statistics", height="content")
 
-checks = st.expander(
-    "Check this judge for bias: length, self-preference and noise", key="bias", on_change="rerun"
-)
-if checks.open:
-    with checks:
-        show_bias(ctx, selection, judge)
+offer_bias(ctx, selection, judge)
+with st.container(horizontal=True):
+    subject = {"dataset": dataset.name, "criterion": selection.measure.name, "judge": judge}
+    link("improve", "Improve this judge", **subject)
+    link("signoff", "Decide whether to trust it", **subject)
 
 if not result.n:
     st.stop()
@@ -65,7 +66,8 @@ if result.confusion is None:
     set_cutoffs(ctx, selection, found, judge)
     st.stop()
 
-heat, others = st.columns(2, gap="large")
+with charts:
+    heat, others = widgets.panes(2)
 with heat:
     st.subheader("Where they differ", anchor=False)
     st.caption(
@@ -96,4 +98,6 @@ title = (
     else "Disagreements, the widest first"
 )
 st.subheader(widgets.plain(f"{title} ({len(items):,})"), anchor=False)
+if not cell and humans.disputed > humans.adjudicated:
+    st.caption("An item is not listed if the experts split on it and the judge sided with one of them.")
 show_cases(ctx, selection, items, [judge], key=f"{key}-{cell}")

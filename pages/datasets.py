@@ -1,5 +1,3 @@
-import streamlit as st
-
 from reviewkit.domain.permissions import Permission
 from reviewkit.services import datasets
 from reviewkit.ui.datasets.browse import browse
@@ -12,12 +10,9 @@ from reviewkit.ui.widgets import heading, switch
 ctx = context()
 heading("Datasets", "Questions, your systems’ answers, and any ratings that they already have.")
 
-views = ["Browse", "Export"] if datasets.list_datasets(ctx) else []
+views = ["Browse", "Export"]
 if ctx.may(Permission.EDIT):
-    views.insert(1, "Import")
-if not views:
-    st.info("Nothing is here yet. A lead starts by importing answers.")
-    st.stop()
+    views = ["Browse", "Import", "Export"] if datasets.list_datasets(ctx) else ["Import"]
 
 view = switch(views) if len(views) > 1 else views[0]
 if view == "Import":
@@ -25,6 +20,4 @@ if view == "Import":
 elif view == "Browse":
     browse(ctx)
 else:
-    with st.container(width=420):
-        dataset = pick_dataset(ctx)
-    manage(ctx, dataset)
+    manage(ctx, pick_dataset(ctx))

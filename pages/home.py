@@ -2,9 +2,10 @@ import streamlit as st
 
 from reviewkit import demo
 from reviewkit.domain.permissions import Permission
+from reviewkit.formats.cells import count
 from reviewkit.services import datasets, overview, reviews
 from reviewkit.ui.navigation import go, link
-from reviewkit.ui.pickers import pick_dataset
+from reviewkit.ui.pickers import FOR_A_LEAD, pick_dataset
 from reviewkit.ui.session import context
 from reviewkit.ui.widgets import announce, heading, plain
 
@@ -23,10 +24,7 @@ def offer_demo() -> None:
         go("home", dataset=demo.DATASET)
 
 
-if not datasets.list_datasets(ctx):
-    if not ctx.may(Permission.EDIT):
-        st.info("Nothing is here yet. A lead starts by importing answers.")
-        st.stop()
+if ctx.may(Permission.EDIT) and not datasets.list_datasets(ctx):
     own, ready = st.columns(2, border=True)
     with own:
         st.subheader("Start with your own answers", anchor=False)
@@ -41,27 +39,34 @@ if not datasets.list_datasets(ctx):
         offer_demo()
     st.stop()
 
-with st.container(width=420):
-    dataset = pick_dataset(ctx)
+dataset = pick_dataset(ctx)
 steps = overview.steps(ctx, dataset.id)
 queue = next((q for q in reviews.queues(ctx) if q.done < q.total), None) if ctx.may(Permission.RATE) else None
+signatures = [step for step in steps if step.for_owner and ctx.may(Permission.APPROVE)]
+step = next((step for step in signatures + steps if not step.done), None)
 
 with st.container(border=True):
     st.subheader("Next step", anchor=False)
     if queue:
-        st.write(plain(f"{queue.total - queue.done:,} items are waiting for you in “{queue.name}”."))
+        st.text(f"You have {count(queue.total - queue.done, 'item')} waiting in “{queue.name}”.")
         if st.button("Rate them", type="primary"):
             go("adjudicate" if queue.purpose == "adjudicate" else "rate", queue=queue.name)
+    elif not step:
+        st.text("A judge and the rubric are approved. Put them to work on every answer.")
+        if st.button("See the results", type="primary"):
+            go("results", dataset=dataset.name)
+    elif step.page in ("datasets", "rounds", "judges") and not ctx.may(Permission.EDIT):
+        st.text(f"{step.status} {FOR_A_LEAD}")
     else:
-        step = next(step for step in steps if not step.done)
+        st.text(step.status)
         if st.button(step.action, type="primary"):
-            go(step.page, dataset=dataset.name)
+            go(step.page, dataset=dataset.name, **step.selection)
 
-for step, column in zip(steps, st.columns(len(steps), border=True), strict=True):
+for step, column in zip(steps, [*st.columns(3, border=True), *st.columns(3, border=True)], strict=True):
     with column:
         st.markdown(f"**{':material/check_circle:' if step.done else ':material/circle:'} {step.title}**")
-        st.caption(step.status)
-        link(step.page, step.action, dataset=dataset.name)
+        st.caption(plain(step.status))
+        link(step.page, step.action, dataset=dataset.name, **step.selection)
 
 if ctx.may(Permission.EDIT) and all(each.name != demo.DATASET for each in datasets.list_datasets(ctx)):
     offer_demo()

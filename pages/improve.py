@@ -21,7 +21,9 @@ ctx = context()
 heading(
     "Improve", "Learn from a judge’s disagreements with your experts. Sealed samples are never used here."
 )
-with st.container(horizontal=True):
+view = switch(list(VIEWS))
+pickers = st.container(horizontal=True)
+with pickers:
     dataset = pick_dataset(ctx)
     kinds = {name: mode for name, mode in KINDS.items() if measures.list_measures(ctx, dataset.id, mode)}
     mode = (
@@ -41,7 +43,6 @@ if not (judges := disagreements.scored_judges(ctx, selection)):
     next_step(
         "No judge has scored the items that the experts rated.", "judges", "Run a judge", dataset=dataset.name
     )
-with st.container(horizontal=True, vertical_alignment="bottom"):
-    judge = choose("Judge", judges, "judge", width=360)
-    view = switch(list(VIEWS))
+with pickers:
+    judge = choose("Judge", judges, "judge")
 VIEWS[view](ctx, selection, judge)

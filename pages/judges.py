@@ -8,7 +8,7 @@ from reviewkit.ui.widgets import heading, switch
 
 ctx = context()
 heading("Judges", "Write a judge, try it on one item, then run it on what your experts rate.")
-views = {"Run": run_view, "Write": write_view, "Versions": versions_view, "Bedrock metric": author_metric}
+views = {"Run": run_view, "Write": write_view, "Versions": versions_view, "Custom metric": author_metric}
 if not ctx.may(Permission.EDIT):
     del views["Write"]
 views[switch(list(views))](ctx)

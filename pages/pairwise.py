@@ -3,7 +3,7 @@ import streamlit as st
 from reviewkit.reports.pairwise import judge_finding, notes, sources, systems_finding
 from reviewkit.services import measures, pairwise
 from reviewkit.ui import widgets
-from reviewkit.ui.bias import show_bias
+from reviewkit.ui.bias import offer_bias
 from reviewkit.ui.navigation import link
 from reviewkit.ui.pairwise import start, views
 from reviewkit.ui.pickers import pick_dataset, pick_selection
@@ -35,7 +35,7 @@ if not report.pairs:
 
 paragraphs = [" ".join(systems_finding(who, each) for who, each in preferences.items())]
 paragraphs += [judge_finding(judge, result)] if judge and result else []
-widgets.finding("\n\n".join(filter(None, paragraphs)) or "No pair has a usable verdict yet.")
+widgets.finding("\n".join(filter(None, paragraphs)) or "No pair has a usable verdict yet.")
 for note in notes(report):
     st.caption(widgets.plain(note))
 if len(selection.sample_ids) > 1:
@@ -61,7 +61,7 @@ else:
     start.to_judge(dataset)
 
 key, cell = f"{dataset.id}-{selection.measure.id}-{judge}", None
-columns = st.columns(2 if result and result.position_checked else 1, gap="large")
+columns = widgets.panes(2 if result and result.position_checked else 1)
 with columns[0]:
     st.subheader("Who wins", anchor=False)
     views.show_systems(preferences)
@@ -72,9 +72,8 @@ if judge and len(columns) > 1:
 
 with st.expander("All statistics"):
     views.show_tables(found, preferences, judge)
-if judge and (biases := st.expander("Biases and their remedies", key="biases", on_change="rerun")).open:
-    with biases:
-        show_bias(ctx, selection, judge)
+if judge:
+    offer_bias(ctx, selection, judge)
 
 st.subheader("The pairs", anchor=False)
 chosen = views.pick_pairs(found.pairs.winners(judge), cell)

@@ -1,5 +1,6 @@
 import streamlit as st
 
+from reviewkit.formats.cells import count
 from reviewkit.services import reviews
 from reviewkit.ui.card import rating_card
 from reviewkit.ui.navigation import link
@@ -14,4 +15,9 @@ if not queues:
     rating_card(None)
     st.stop()
 
-rating_card(choose("Round", queues, "queue", label_visibility="collapsed", width=420))
+with st.container(horizontal=True, vertical_alignment="center"):
+    # Not remembered, or a finished round would hide the one that is waiting.
+    queue = choose("Round", queues, "queue", across_pages=False, label_visibility="collapsed", width=420)
+    if waiting := sum(each.total - each.done for each in queues.values() if each is not queue):
+        st.caption(f"Also waiting for you: {count(waiting, 'item')} in other rounds.")
+rating_card(queue)

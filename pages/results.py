@@ -1,5 +1,3 @@
-import streamlit as st
-
 from reviewkit.ui.pickers import pick_dataset
 from reviewkit.ui.results.comparing import compare_view, faults_view
 from reviewkit.ui.results.corrected import corrected_view
@@ -17,8 +15,5 @@ VIEWS = {
 
 ctx = context()
 heading("Results", "What the judges make of your systems’ answers.")
-with st.container(horizontal=True, vertical_alignment="bottom"):
-    with st.container(width=360):
-        dataset = pick_dataset(ctx)
-    view = switch(list(VIEWS))
-VIEWS[view](ctx, dataset)
+view = switch(list(VIEWS))
+VIEWS[view](ctx, pick_dataset(ctx))

@@ -1,7 +1,6 @@
 import streamlit as st
 
 from reviewkit.domain.permissions import Permission
-from reviewkit.services import datasets
 from reviewkit.services.retrieval import rankings
 from reviewkit.ui import widgets
 from reviewkit.ui.navigation import link
@@ -23,7 +22,7 @@ if view == "TREC files":
     st.stop()
 
 choices = st.container(horizontal=True)
-with choices if datasets.list_datasets(ctx) else st.container():
+with choices:
     dataset = pick_dataset(ctx)
 systems = rankings.retrievers(ctx, dataset.id)
 

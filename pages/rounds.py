@@ -12,7 +12,7 @@ from reviewkit.ui.widgets import heading, switch
 
 ctx = context()
 heading("Rounds", "Draw a sample, give it to your experts, and follow their progress.")
-row = st.container(horizontal=True, width=860)
+top, row = st.container(), st.container(horizontal=True, width=860)
 with row:
     dataset = pick_dataset(ctx)
 
@@ -22,7 +22,8 @@ if not views:
     st.info("This dataset has no round yet. A lead starts the first one here.")
     st.stop()
 
-view = switch(views) if found else "New round"
+with top:
+    view = switch(views) if found else "New round"
 if view == "New round":
     new_round(ctx, dataset)
 elif view == "Progress":

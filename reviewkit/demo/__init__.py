@@ -15,8 +15,9 @@ def load(ctx: Context) -> bool:
     with ctx.db.write() as conn:
         if conn.scalar(select(t.dataset.c.id).filter_by(name=DATASET)):
             return False
+        agents.build(conn, ctx)  # first, since pages open on the newest dataset and rubric
         demo = loop.build(conn, ctx)
-        for part in (pairs, results, bedrock, team, decision, retrieval, agents):
+        for part in (pairs, results, bedrock, team, decision, retrieval):
             part.extend(conn, ctx, demo)
         audit(conn, ctx, "demo.load", DATASET)
     return True

@@ -1,13 +1,11 @@
 """A simulated support agent, with seeded faults in its tool calls, and simulated ratings of them."""
 
-import uuid
 from random import Random
 
 import pandas as pd
 from sqlalchemy import Connection, select
 
 from reviewkit.db import tables as t
-from reviewkit.demo.loop import Demo
 from reviewkit.demo.raters import JUDGES, REVIEWERS, Rater
 from reviewkit.domain.items import Item, Response, ToolCall, Turn
 from reviewkit.domain.rubric import Mode, Rubric
@@ -15,7 +13,8 @@ from reviewkit.domain.templates import AGENT
 from reviewkit.domain.trajectory import EXPECTED_FIELD, TOOL_ROLE, step_text
 from reviewkit.services import ledger, rounds, rubrics, samples
 from reviewkit.services.catalogue import load_catalogue
-from reviewkit.services.context import Context, add
+from reviewkit.services.context import Context
+from reviewkit.services.imports import ensure_dataset
 from reviewkit.services.imports.items import store_items
 from reviewkit.services.imports.ratings import imported_run
 from reviewkit.services.people import ensure_raters
@@ -35,11 +34,10 @@ _FAILS = {
 _MODES: tuple[Mode, ...] = ("conversation", "tool_call")
 
 
-def extend(conn: Connection, ctx: Context, demo: Demo) -> None:
+def build(conn: Connection, ctx: Context) -> None:
     if conn.scalar(select(t.dataset.c.id).filter_by(name=DATASET)):
         return
-    # Pages open on the dataset with the highest id, which must stay the main demo.
-    dataset_id = add(conn, t.dataset, id=-demo.dataset_id, name=DATASET, content_tag=uuid.uuid4().hex)
+    dataset_id = ensure_dataset(conn, DATASET)
     version = rubrics.ensure_published(conn, ctx, RUBRIC)
     items = [item for n in range(_CONVERSATIONS) for item in _conversation(n)]
     store_items(conn, dataset_id, items)

@@ -27,6 +27,8 @@ REMARKS = {
     "evasive": "It sends the customer away, although the passages hold the answer.",
 }
 _OVERLOOKED = "The answer is fluent, on topic and cites the policy."
+_KINDER = "It has a flaw, but hardly a serious one."
+_HARSHER = "The wording is too vague for a customer to rely on."
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,8 @@ class Rater:
             return Rating("failed", reason="cut_off")
         value = TRUTH["sound" if overlooked else fault][criterion.name]
         if rng.random() < self.slips:
-            value = rng.choice([v for v in (value - 1, value + 1) if v in criterion.scale.values])
+            slip = rng.choice([v for v in (value - 1, value + 1) if v in criterion.scale.values])
+            return Rating("scored", slip, note=_KINDER if slip > value else _HARSHER)
         return Rating("scored", value, note=_OVERLOOKED if overlooked else REMARKS[fault])
 
 

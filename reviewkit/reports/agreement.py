@@ -6,6 +6,7 @@ import pandas as pd
 
 from reviewkit.domain.agreement import LEFT_OUT, MIN_GROUPS_TO_PASS, Agreement, JudgeAgreement, KappaName
 from reviewkit.domain.figures import Figure
+from reviewkit.reports.bias import count
 
 _STRENGTHS = ((0.8, "very strong"), (0.6, "strong"), (0.4, "moderate"), (0.2, "weak"))
 _SHARE, _NUMBER = ".1%", ".3f"
@@ -54,7 +55,7 @@ def finding(judge_name: str, result: JudgeAgreement, agreement: Agreement) -> st
 def experts_finding(agreement: Agreement) -> str:
     """How far the experts agree among themselves, which limits what any judge can show."""
     humans = agreement.humans
-    rated = f"{_count(humans.raters, 'expert')} scored {_count(humans.items, 'item')}."
+    rated = f"{count(humans.raters, 'expert')} scored {count(humans.items, 'item')}."
     if humans.alpha.value is None:
         return f"{rated} {humans.alpha.reason}" if humans.alpha.n else rated
     return (
@@ -64,7 +65,7 @@ def experts_finding(agreement: Agreement) -> str:
 
 
 def left_out(result: JudgeAgreement) -> str:
-    parts = [f"{_count(n, 'item')} where {LEFT_OUT[reason]}" for reason, n in result.left_out.items()]
+    parts = [f"{count(n, 'item')} where {LEFT_OUT[reason]}" for reason, n in result.left_out.items()]
     return f"Left out: {'; '.join(parts)}." if parts else ""
 
 
@@ -117,10 +118,6 @@ def _value(figure: Figure, style: str) -> str:
     return "undefined" if figure.value is None else format(figure.value, "z" + style)
 
 
-def _count(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
-
-
 def _percent(share: float) -> str:
     """Never rounded to all or none."""
     if 0 < share < 0.01 or 0.99 < share < 1:
@@ -133,7 +130,7 @@ def _strength(kappa: float) -> str:
 
 
 def _headline(name: str, result: JudgeAgreement) -> str:
-    kappa, items = result.headline_kappa, _count(result.n, "item")
+    kappa, items = result.headline_kappa, count(result.n, "item")
     if result.exact.value is None:
         ranks = f"On {items}, the rank correlation of {name} with the experts is {result.spearman.text()}."
         return f"{ranks} {kappa.reason}"
@@ -151,7 +148,7 @@ def _headline(name: str, result: JudgeAgreement) -> str:
 def _mistakes(result: JudgeAgreement, agreement: Agreement) -> str:
     sentences, missed, leniency = [], result.let_through, result.leniency
     if missed.value is not None:
-        bad = _count(missed.n or 0, "answer")
+        bad = count(missed.n or 0, "answer")
         bound = "" if missed.high is None or missed.value == 1 else f" (it could be {_percent(missed.high)})"
         sentences.append(f"Of {bad} that the experts failed, it let {_percent(missed.value)} through{bound}.")
     elif missed.n == 0:
@@ -184,5 +181,5 @@ def _against_experts(result: JudgeAgreement) -> str:
 def _caution(result: JudgeAgreement) -> str:
     if result.groups >= MIN_GROUPS_TO_PASS:
         return ""
-    few = _count(result.groups, "item" if result.groups == result.n else "independent question")
+    few = count(result.groups, "item" if result.groups == result.n else "independent question")
     return f"With only {few}, this is a first impression: rate at least {MIN_GROUPS_TO_PASS}."

@@ -1,6 +1,6 @@
 """Charts in shades of one blue, so that they suit both themes and every kind of colour vision."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import altair as alt
 import pandas as pd
@@ -26,7 +26,7 @@ def confusion_chart(result: JudgeAgreement, scale: Scale) -> alt.LayerChart:
         if printed or count
     ]
     cells = pd.DataFrame(rows, columns=["human", "judge", "Experts", "Judge", "count", "Items"])
-    most = max((row[4] for row in rows), default=0) or 1
+    most = max((row[4] for row in rows), default=0)
     labels = [level.label for level in scale.levels]
     levels, overlap = alt.Scale(domain=labels), not printed
     base = alt.Chart(cells).encode(
@@ -36,21 +36,26 @@ def confusion_chart(result: JudgeAgreement, scale: Scale) -> alt.LayerChart:
         y=alt.Y("Experts:N", scale=levels).axis(labelOverlap=overlap, labelFlush=False),
         tooltip=["Experts:N", "Judge:N", "Items:N"],
     )
-    shade = alt.Scale(type="sqrt", domain=[0, most], range=[PALE, DEEP], interpolate="rgb")
-    heat = base.mark_rect(stroke=GREY, strokeWidth=0.5 * printed).encode(
-        color=alt.Color("count:Q", scale=shade, title="Items", legend=None if printed else alt.Legend())
+    counts = base.mark_text(fontSize=14, fontWeight=600).encode(text="Items:N")
+    layers = heat_layers(base, "count", most, ["human", "judge"], [counts] * printed)
+    return alt.LayerChart(layer=layers, height=min(520, 130 + 52 * len(labels)))
+
+
+def heat_layers(
+    base: alt.Chart, count: str, most: float, fields: list[str], texts: Sequence[alt.Chart]
+) -> list[alt.Chart]:
+    """Cells shaded by `count`, under `texts` or else with a legend. The selection `cell` gives `fields`."""
+    shade = alt.Scale(type="sqrt", domain=[0, most or 1], range=[PALE, DEEP], interpolate="rgb")
+    heat = base.mark_rect(stroke=GREY, strokeWidth=0.5 * bool(texts)).encode(
+        color=alt.Color(f"{count}:Q", scale=shade, title="Items", legend=None if texts else alt.Legend())
     )
+    ink = alt.when(alt.datum[count] > most * 0.42).then(alt.value("white")).otherwise(alt.value(INK))
     # An outline marks the choice: fading the other cells would make their counts unreadable on a dark page.
-    cell = alt.selection_point("cell", fields=["human", "judge"], toggle=False, empty=False)
+    cell = alt.selection_point("cell", fields=fields, toggle=False, empty=False)
     outline = base.mark_rect(cursor="pointer", fillOpacity=0, stroke=ORANGE, strokeWidth=4).encode(
         strokeOpacity=alt.when(cell).then(alt.value(1)).otherwise(alt.value(0))
     )
-    counts = base.mark_text(fontSize=14).encode(
-        text="Items:N",
-        color=alt.when(alt.datum["count"] > most * 0.42).then(alt.value("white")).otherwise(alt.value(INK)),
-    )
-    layers = [heat, *[counts] * printed, outline.add_params(cell)]
-    return alt.LayerChart(layer=layers, height=min(520, 130 + 52 * len(labels)))
+    return [heat, *(text.encode(color=ink) for text in texts), outline.add_params(cell)]
 
 
 def interval_chart(

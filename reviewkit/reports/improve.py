@@ -15,7 +15,7 @@ _KAPPA = ".2f"
 
 def themes_finding(judge: str, themes: Sequence[Theme], compared: int) -> str:
     if not themes:
-        return f"{judge} agrees with the experts on all {compared:,} items that both scored."
+        return f"{judge} sides with the experts, or with one where they split, on all {compared:,} items."
     directions: Counter[str] = Counter()
     for theme in themes:
         directions[theme.direction] += len(theme.subjects)

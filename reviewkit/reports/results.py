@@ -58,7 +58,7 @@ def calibration(known: Calibrated | None) -> str:
 def summary_table(results: Iterable[MetricResult]) -> pd.DataFrame:
     rows = [
         {
-            "Metric": f"{result.name}: {label}" if label else titled(result.name, result.scale),
+            "Criterion": f"{result.name}: {label}" if label else titled(result.name, result.scale),
             "System": system,
             "Mean or share": figure.text(SHARE if label else MEAN),
             "Judge against experts": calibration(result.calibrated),
@@ -117,7 +117,7 @@ def comparison_table(differences: Sequence[Difference]) -> pd.DataFrame:
         for each in differences
     ]
     return pd.DataFrame(
-        rows, columns=["Metric", "First", "Second", "Second minus first", "The second is", "n"]
+        rows, columns=["Criterion", "First", "Second", "Second minus first", "The second is", "n"]
     )
 
 

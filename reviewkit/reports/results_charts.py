@@ -80,21 +80,21 @@ def dumbbell_chart(differences: Sequence[Difference], first: str, second: str) -
                     figure.text(SHARE if each.label else MEAN),
                 )
                 rows.append((each.metric, difference_name(each), side, place, text))
-    data = pd.DataFrame(rows, columns=["name", "Metric", "Side", "place", "Figure"])
+    data = pd.DataFrame(rows, columns=["name", "Criterion", "Side", "place", "Figure"])
     base = alt.Chart(data).encode(
         x=alt.X("place:Q", title="From the lowest level to the highest")
         .scale(domain=[0, 1])
         .axis(format=SHARE, tickCount=5),
-        y=alt.Y("Metric:N", sort=None, title=None).axis(labelLimit=260, labelFlush=False),
+        y=alt.Y("Criterion:N", sort=None, title=None).axis(labelLimit=260, labelFlush=False),
     )
     legend = alt.Legend(orient="top", title=None, labelLimit=320)
     ends = base.mark_point(filled=True, size=170, opacity=0.9, cursor="pointer").encode(
         color=alt.Color("Side:N", legend=legend).scale(domain=[first, second], range=[ORANGE, BLUE]),
         shape=alt.Shape("Side:N", legend=legend).scale(domain=[first, second], range=["diamond", "circle"]),
-        tooltip=["Metric:N", "Side:N", "Figure:N"],
+        tooltip=["Criterion:N", "Side:N", "Figure:N"],
     )
     layers = [
-        base.mark_line(color=GREY, strokeWidth=3).encode(detail="Metric:N"),
+        base.mark_line(color=GREY, strokeWidth=3).encode(detail="Criterion:N"),
         ends.add_params(alt.selection_point("row", fields=["name"], toggle=False)),
     ]
     return alt.LayerChart(layer=layers, height=110 + 40 * len(differences))

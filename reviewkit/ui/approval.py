@@ -15,7 +15,7 @@ from reviewkit.services.rubrics import RubricVersion
 from reviewkit.ui.navigation import link
 from reviewkit.ui.pickers import next_step
 from reviewkit.ui.rubrics.view import show_rubric
-from reviewkit.ui.widgets import announce, attempt, choose, finding
+from reviewkit.ui.widgets import announce, attempt, choose, finding, panes
 
 
 def approval_status(ctx: Context, version: RubricVersion) -> None:
@@ -58,7 +58,7 @@ def rubric_approval(ctx: Context) -> None:
     review = approvals.review(ctx, version.id)
     finding(f"{version.label}: {review.approval.status.lower()}.")
     _history(review.approval)
-    evidence, wording = st.columns(2, gap="large")
+    evidence, wording = panes(2)
     with wording:
         st.subheader("What reviewers will read", anchor=False)
         show_rubric(version.rubric)

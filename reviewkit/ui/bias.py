@@ -20,7 +20,14 @@ _BADGES: dict[Status, str] = {
 _BUTTONS: dict[Topic, str] = {"padding": "Run the padding probe", "noise": f"Run {bias.REPEATS} repeats"}
 
 
-def show_bias(ctx: Context, selection: Selection, judge: str) -> None:
+def offer_bias(ctx: Context, selection: Selection, judge: str) -> None:
+    """The checks are slow, so they run only once this is opened."""
+    if (checks := st.expander("Biases and their remedies", key="biases", on_change="rerun")).open:
+        with checks:
+            _show_bias(ctx, selection, judge)
+
+
+def _show_bias(ctx: Context, selection: Selection, judge: str) -> None:
     """For a criterion of single answers or of pairs."""
     with st.spinner("Checking for bias…"):
         checked = bias.check(ctx, selection, judge)

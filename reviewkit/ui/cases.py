@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from reviewkit.domain.items import Item
 from reviewkit.domain.scale import Scale
@@ -16,9 +17,12 @@ from reviewkit.ui.widgets import page_of
 _OUTCOMES = {"not_applicable": "Not applicable", "skipped": "Skipped", "failed": "Failed"}
 
 
-def show_item(item: Item) -> None:
+def show_item(item: Item) -> DeltaGenerator:
+    """Returns the place for what was said of it, which is above the item because that can be long."""
     st.text(" · ".join([item.id, *(f"{name}: {value}" for name, value in item.metadata.items())]))
+    said = st.container(gap="xsmall")
     st.html(item_html(item))
+    return said
 
 
 def show_cases(
@@ -27,13 +31,12 @@ def show_cases(
     """A page of these subjects, with what the people and these judges said."""
     scale = selection.measure.criterion.scale
     for case in evidence.cases(ctx, selection, page_of(subject_ids, key, size=5)):
-        with st.container(border=True):
-            show_item(case.subject.item)
+        with st.container(border=True), show_item(case.subject.item):
             human = case.ratings["kind"] == "human"
             people, judge = st.columns(2)
-            with people:
+            with people, st.container(gap="xsmall"):
                 _opinions("Experts", case.ratings[human], scale)
-            with judge:
+            with judge, st.container(gap="xsmall"):
                 _opinions("Judge", case.ratings[~human & case.ratings["rater"].isin(judges)], scale)
 
 

@@ -19,7 +19,7 @@ def set_cutoffs(ctx: Context, selection: Selection, found: Calibration, judge: s
     scores, levels = found.side_by_side(judge), found.scale.levels
     low, high = float(np.floor(scores["judge"].min())), float(np.floor(scores["judge"].max()) + 1)
     high = high - 1 if scores["judge"].max() == high - 1 > low else high
-    chart, controls = st.columns([2, 1], gap="large")
+    chart, controls = widgets.panes([2, 1])
     with controls:
         starts = np.linspace(low, high, len(levels) + 1)[1:-1].round(2).tolist()
         cutoffs = [

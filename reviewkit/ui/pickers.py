@@ -7,23 +7,29 @@ from typing import NoReturn
 
 import streamlit as st
 
+from reviewkit.domain.permissions import Permission
 from reviewkit.domain.rubric import Mode
 from reviewkit.services import datasets, evidence, measures
 from reviewkit.services.context import Context
 from reviewkit.services.datasets import Dataset
 from reviewkit.services.evidence import Selection
 from reviewkit.ui.navigation import link
+from reviewkit.ui.session import context
 from reviewkit.ui.widgets import choose, plain
 
 POOLED = "All samples, pooled"
 EVERYTHING = "Everything"
+FOR_A_LEAD = "The next step is a lead’s."
 
 
 def next_step(message: str, page: str, label: str, **selection: str) -> NoReturn:
-    """An empty state."""
+    """An empty state. Only a lead can take the step, so others are not sent to a dead end."""
     with st.container(border=True, width="stretch"):
         st.markdown(plain(message))
-        link(page, label, **selection)
+        if context().may(Permission.EDIT):
+            link(page, label, **selection)
+        else:
+            st.caption(FOR_A_LEAD)
     st.stop()
 
 

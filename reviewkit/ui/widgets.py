@@ -5,12 +5,13 @@ images. Show such text with `st.text`, `finding` or a table, or pass it through 
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from html import escape
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from reviewkit.domain.errors import ReviewkitError
 from reviewkit.domain.figures import Figure
@@ -49,9 +50,16 @@ def announce(message: str) -> None:
     st.session_state["announcement"] = message
 
 
-def finding(sentence: str) -> None:
+def finding(text: str) -> None:
+    """What a page found. The first sentence stands out, for those who read no further."""
+    first, *rest = re.split(r"(?<=\.)(?=\s)", escape(text), maxsplit=1)
     with st.container(border=True):
-        st.html(f'<p class="finding">{escape(sentence)}</p>')
+        st.html(f'<p class="finding"><strong>{first}</strong>{"".join(rest)}</p>')
+
+
+def warn(messages: Iterable[str]) -> None:
+    if text := "\n".join(messages):
+        st.warning(plain(text), icon=":material/warning:")
 
 
 def figure(label: str, value: Figure, style: str = ".3f", explanation: str | None = None) -> None:
@@ -84,9 +92,9 @@ def download(label: str, data: Any, file_name: str, **options: Any) -> None:
     st.download_button(label, data, safe_name, on_click="ignore", **options)
 
 
-def choose(label: str, options: Mapping[str, T], key: str, **widget: Any) -> T:
+def choose(label: str, options: Mapping[str, T], key: str, *, across_pages: bool = True, **widget: Any) -> T:
     """A select box whose choice lives in the URL and follows the user from page to page."""
-    name = _remembered(key, list(options))
+    name = _remembered(key, list(options), across_pages=across_pages)
     st.selectbox(label, list(options), key=f"choose-{key}", on_change=_to_url, args=(key,), **widget)
     return options[name]
 
@@ -106,6 +114,11 @@ def switch(options: Sequence[str], key: str = "view") -> str:
     return name
 
 
+def panes(widths: int | Sequence[int]) -> Sequence[DeltaGenerator]:
+    """Columns on a laptop, and one under the other on a tablet. A page has one set."""
+    return st.container(key="panes").columns(widths, gap="large")
+
+
 def linked_chart(chart: "alt.LayerChart", key: str, prefix: str = "") -> None:
     """An interval chart on which a click makes the row's name, after `prefix`, the choice called `key`."""
 
@@ -123,7 +136,7 @@ def page_of(values: Sequence[T], key: str, size: int = 10) -> Sequence[T]:
     return values[(number - 1) * size : number * size]
 
 
-def _remembered(key: str, names: Sequence[str], *, across_pages: bool = True) -> str:
+def _remembered(key: str, names: Sequence[str], *, across_pages: bool) -> str:
     # Streamlit's own binding drops a default from the URL, and today's default is not tomorrow's.
     memory = st.session_state.setdefault("choices", {}) if across_pages else {}
     wanted = st.query_params.get(key, memory.get(key))

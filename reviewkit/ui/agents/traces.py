@@ -11,7 +11,6 @@ from reviewkit.services.agents import traces
 from reviewkit.services.context import Context
 from reviewkit.services.datasets import Dataset
 from reviewkit.ui import widgets
-from reviewkit.ui.bedrock.messages import warn
 from reviewkit.ui.navigation import go, link
 from reviewkit.ui.pickers import next_step
 
@@ -28,7 +27,8 @@ def pick_traces(ctx: Context) -> Dataset:
         next_step(
             "There are no agent traces in this workspace yet.", "agents", "Import traces", view="Import"
         )
-    return widgets.choose("Dataset", known, "dataset")
+    # A glance at this page must not turn every other page to the traces.
+    return widgets.choose("Dataset", known, "dataset", across_pages=False)
 
 
 def import_traces(ctx: Context) -> None:
@@ -53,7 +53,7 @@ def show_conversations(ctx: Context) -> None:
         count(int(found["tool_calls"].sum()), "tool call"),
     )
     widgets.finding(f"{count(len(found), 'conversation')}, with {turns} and {calls}.")
-    warn(
+    widgets.warn(
         f"AgentCore cannot score {count(n, 'turn')}, whose spans are not valid sessionSpans: {fault}."
         for fault, n in traces.span_faults(ctx, dataset.id).items()
         if fault

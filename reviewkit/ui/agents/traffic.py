@@ -15,6 +15,7 @@ from reviewkit.ui.agents.evaluators import Account, connect
 
 
 def compare_windows(ctx: Context) -> None:
+    st.text("Score your agent’s own traffic in two time windows, such as before and after a release.")
     account = connect(ctx)
     known = {batch.id: batch.name for batch in traffic.list_batches(ctx, account.region)}
     if ctx.may(Permission.EDIT):
@@ -55,6 +56,7 @@ def _start(ctx: Context, account: Account) -> None:
 
 
 def score_online(ctx: Context) -> None:
+    st.text("Have AgentCore score a share of your agent’s live conversations as they happen.")
     account = connect(ctx)
     with st.form("online"):
         given = _source(account, "live")

@@ -9,12 +9,11 @@ from reviewkit.services.bedrock import advance, submissions
 from reviewkit.services.bedrock.submissions import Submission
 from reviewkit.services.context import Context
 from reviewkit.services.datasets import Dataset
-from reviewkit.ui.bedrock.messages import warn
 from reviewkit.ui.bedrock.new import show_plan
 from reviewkit.ui.navigation import link
 from reviewkit.ui.pickers import next_step, pick_dataset
 from reviewkit.ui.session import context
-from reviewkit.ui.widgets import attempt, page_of, plain, table
+from reviewkit.ui.widgets import attempt, page_of, plain, table, warn
 
 _WATCH_SECONDS = 5
 _COLUMNS = ["Job", "Systems", "Status", "Message", "ARN", "Prompts", "Missing", "Unmatched", "No score"]
@@ -22,17 +21,14 @@ _COLUMNS = ["Job", "Systems", "Status", "Message", "ARN", "Prompts", "Missing", 
 
 def show_jobs(ctx: Context) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        with st.container(width=420):
-            dataset = pick_dataset(ctx)
+        dataset = pick_dataset(ctx)
         if ctx.may(Permission.EDIT) and st.button("Refresh", icon=":material/refresh:", help="Ask AWS now."):
             with attempt(), st.spinner("Asking AWS…"):
                 advance(ctx, force=True)
     warn(st.session_state.pop("bedrock-warnings", ()))
     found = submissions.list_submissions(ctx, dataset.id)
     if not found:
-        if ctx.may(Permission.EDIT):
-            next_step("This dataset has no Bedrock job yet.", "bedrock", "Set one up", view="New job")
-        st.info("This dataset has no Bedrock job yet. A lead starts the first one here.")
+        next_step("This dataset has no Bedrock job yet.", "bedrock", "Set one up", view="New job")
     for submission in page_of(found, "bedrock"):
         with st.container(border=True):
             _card(ctx, dataset, submission)

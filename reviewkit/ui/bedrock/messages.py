@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import streamlit as st
 
 from reviewkit.domain.bedrock.checks import Finding
-from reviewkit.ui.widgets import plain
+from reviewkit.ui.widgets import plain, warn
 
 
 def show_findings(findings: Iterable[Finding]) -> None:
@@ -16,8 +16,3 @@ def show_findings(findings: Iterable[Finding]) -> None:
             warn([finding.message])
         else:
             st.success(plain(finding.message), icon=":material/check_circle:")
-
-
-def warn(messages: Iterable[str]) -> None:
-    for message in messages:
-        st.warning(plain(message), icon=":material/warning:")

@@ -32,7 +32,7 @@ from reviewkit.services.datasets import Dataset
 from reviewkit.ui.bedrock.messages import show_findings
 from reviewkit.ui.navigation import go
 from reviewkit.ui.pickers import pick_dataset
-from reviewkit.ui.widgets import announce, attempt, choose, download, plain, table
+from reviewkit.ui.widgets import announce, attempt, choose, download, panes, plain, table
 
 _FILE = "A JSON file"
 _PREVIEWED = 20
@@ -52,7 +52,7 @@ def author_metric(ctx: Context) -> None:
     start = _uploaded() if source == _FILE else starts[source]
     if start is None:
         return
-    left, right = st.columns([3, 2], gap="medium")
+    left, right = panes([3, 2])
     with left:
         definition = _edited(start)
     with right:
@@ -168,7 +168,7 @@ def _preview(
     with st.container(horizontal=True, vertical_alignment="bottom"):
         models = list(dict.fromkeys(filter(None, [last.evaluator, *EVALUATORS])))
         model = st.selectbox("Model", models, accept_new_options=True)
-        region = st.text_input("Region", last.region, placeholder="As configured for AWS")
+        region = st.text_input("Region", last.region, placeholder="As configured")
         count = st.number_input("Items", 1, authoring.MAX_TRIED, 5)
         clicked = st.button("Try it")
     st.caption(

@@ -20,10 +20,10 @@ from reviewkit.services.bedrock.planning import Plan
 from reviewkit.services.bedrock.resolving import SAVED
 from reviewkit.services.context import Context
 from reviewkit.services.datasets import Dataset
-from reviewkit.ui.bedrock.messages import show_findings, warn
+from reviewkit.ui.bedrock.messages import show_findings
 from reviewkit.ui.navigation import go
 from reviewkit.ui.pickers import pick_dataset
-from reviewkit.ui.widgets import announce, attempt, choose, download, finding
+from reviewkit.ui.widgets import announce, attempt, choose, download, finding, warn
 
 _WHOLE = "The whole dataset"
 
@@ -170,7 +170,7 @@ def _account(last: Account, job_type: JobType) -> dict[str, Any]:
         settings["evaluator"] = st.selectbox(
             "Evaluator", models, accept_new_options=True, help="Or type any other id."
         )
-        settings["region"] = st.text_input("Region", last.region, placeholder="As configured for AWS")
+        settings["region"] = st.text_input("Region", last.region, placeholder="As configured")
     settings["role_arn"] = st.text_input(
         "Role ARN", last.role_arn, placeholder="arn:aws:iam::111122223333:role/NAME"
     )

@@ -18,8 +18,7 @@ from reviewkit.ui.widgets import choose, page_of
 
 
 def run_view(ctx: Context) -> None:
-    with st.container(width=420):
-        dataset = pick_dataset(ctx)
+    dataset = pick_dataset(ctx)
     if ctx.may(Permission.EDIT):
         with st.container(border=True):
             _new_run(ctx, dataset)

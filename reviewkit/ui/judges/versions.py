@@ -10,7 +10,7 @@ from reviewkit.ui.widgets import choose, table
 
 def versions_view(ctx: Context) -> None:
     versions = judges.list_versions(ctx)
-    listing = pd.DataFrame([version.summary for version in versions])
+    listing = pd.DataFrame([version.summary for version in versions]).dropna(axis=1, how="all")
     table(listing.rename(columns=lambda name: name.replace("_", " ").capitalize()), "judges")
     st.caption(
         "Imported judges and those of Bedrock jobs ran elsewhere, so they cannot be edited or run here."

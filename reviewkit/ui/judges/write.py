@@ -12,7 +12,7 @@ from reviewkit.services.judges import JudgeVersion, Trial
 from reviewkit.ui.judges.run import published_rubrics
 from reviewkit.ui.navigation import go, link
 from reviewkit.ui.pickers import pick_dataset
-from reviewkit.ui.widgets import announce, attempt, choose, finding, plain
+from reviewkit.ui.widgets import announce, attempt, choose, finding, panes, plain
 
 _SUGGESTED = ("us.anthropic.claude-sonnet-4-5-20250929-v1:0", "amazon.nova-pro-v1:0")
 _NO_ENDPOINT = """\
@@ -26,7 +26,7 @@ REVIEWKIT_ENDPOINTS__OLLAMA__API_KEY=…
 
 
 def write_view(ctx: Context) -> None:
-    form, preview = st.columns(2, gap="large")
+    form, preview = panes(2)
     spec = None
     with form, attempt():
         editable = {v.label: v for v in judges.list_versions(ctx) if v.kind in ("converse", "openai")}

@@ -96,15 +96,14 @@ def pick_pairs(winners: pd.DataFrame, cell: tuple[int, int] | None) -> list[int]
 def show_pairs(
     ctx: Context, selection: Selection, subject_ids: list[int], judge: str | None, key: str
 ) -> None:
-    """Each pair, over the judge's two explanations side by side and the experts' notes."""
+    """Each pair, under the judge's two explanations side by side and the experts' notes."""
     for case in evidence.cases(ctx, selection, widgets.page_of(subject_ids, key, size=5)):
         item, human = case.subject.item, case.ratings["kind"] == "human"
         own = case.ratings[~human & (case.ratings["rater"] == judge)]
-        with st.container(border=True):
-            show_item(item)
+        with st.container(border=True), show_item(item):
             if len(own):
                 for column, order, first in zip(st.columns(2), ("AB", "BA"), item.responses, strict=True):
-                    with column:
+                    with column, st.container(gap="xsmall"):
                         _verdicts(
                             f"The judge, with {first.system} shown first", own[own["order"] == order], item
                         )

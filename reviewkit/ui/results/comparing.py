@@ -12,7 +12,7 @@ from reviewkit.services.results.comparing import Side
 from reviewkit.services.results.scores import ScoredRun
 from reviewkit.ui import widgets
 from reviewkit.ui.pickers import next_step
-from reviewkit.ui.results.scores import PAGE_SIZE, list_runs, show_explained, warn
+from reviewkit.ui.results.scores import PAGE_SIZE, list_runs, show_explained
 
 
 def compare_view(ctx: Context, dataset: Dataset) -> None:
@@ -32,7 +32,7 @@ def compare_view(ctx: Context, dataset: Dataset) -> None:
     with st.spinner("Pairing the questions…"):
         found = comparing.compare(ctx, first, second)
     widgets.finding(report.comparison_finding(first.label, second.label, found.differences))
-    warn(found.warnings)
+    widgets.warn(found.warnings)
     if not any(each.change.n for each in found.differences):
         return
     widgets.linked_chart(dumbbell_chart(found.differences, first.label, second.label), "criterion")
@@ -60,7 +60,7 @@ def faults_view(ctx: Context, dataset: Dataset) -> None:
     with st.spinner("Sorting the wrong answers…"):
         found, sources = faults.sort_faults(ctx, side.run, side.system)
     widgets.finding(report.faults_finding(side.system, found))
-    warn([*found.missing, *dict.fromkeys(text for source in sources for text in source.run.cautions)])
+    widgets.warn([*found.missing, *dict.fromkeys(text for source in sources for text in source.run.cautions)])
     st.caption(widgets.plain("\n".join(f"{metric} is from {run}." for metric, run in found.sources.items())))
     if not (kinds := {FAULTS[name][0]: subjects for name, subjects in found.subjects.items() if subjects}):
         return

@@ -1,6 +1,6 @@
 """One run's scores, down to each item's explanation, and the trend over runs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import streamlit as st
 
@@ -33,18 +33,13 @@ def list_runs(ctx: Context, dataset: Dataset, *, pairs: bool = False) -> dict[st
     return {run.label: run for run in runs}
 
 
-def warn(sentences: Sequence[str]) -> None:
-    if sentences:
-        st.warning(widgets.plain("\n".join(sentences)), icon=":material/warning:")
-
-
 def scores_view(ctx: Context, dataset: Dataset) -> None:
     run, metric = _pick(ctx, dataset)
-    warn(run.cautions)
     with st.spinner("Adding up the scores…"):
         results = scores.summarise(ctx, run)
     result = results[metric]
     widgets.finding(report.finding(run.judge, result))
+    widgets.warn(run.cautions)
     if run.of_pairs:
         link(
             "pairwise",
@@ -94,16 +89,20 @@ def trend_view(ctx: Context, dataset: Dataset) -> None:
 
 def show_explained(ctx: Context, subject_id: int, sources: Mapping[str, tuple[ScoredRun, str]]) -> None:
     """Under each title, what that run said on that metric; then the item."""
+    with show_item(scores.subjects(ctx, [subject_id])[subject_id].item):
+        _explanations(ctx, subject_id, sources)
+
+
+def _explanations(ctx: Context, subject_id: int, sources: Mapping[str, tuple[ScoredRun, str]]) -> None:
     for title, (run, metric) in sources.items():
         if rating := scores.explanations(ctx, run, metric, [subject_id]).get(subject_id):
             scale = run.metrics[metric].criterion.scale
             said = NO_SCORE[rating.outcome] if rating.value is None else scale.label(rating.value)
             why = rating.reason and f" ({rating.reason.replace('_', ' ')})"
             st.markdown(f"**{widgets.plain(f'{title}: {said}{why}')}**")
-            st.text(rating.note or "It gave no explanation.")
+            st.text(f"“{rating.note}”" if rating.note else "It gave no explanation.")
         else:
             st.markdown(f"**{widgets.plain(title)}: no score**")
-    show_item(scores.subjects(ctx, [subject_id])[subject_id].item)
 
 
 def _pick(ctx: Context, dataset: Dataset) -> tuple[ScoredRun, str]:
@@ -112,7 +111,7 @@ def _pick(ctx: Context, dataset: Dataset) -> tuple[ScoredRun, str]:
     with left:
         run = widgets.choose("Run or job", runs, "run")
     with right:
-        return run, widgets.choose("Metric", {name: name for name in run.metrics}, "criterion")
+        return run, widgets.choose("Criterion", {name: name for name in run.metrics}, "criterion")
 
 
 def _distribution(ctx: Context, run: ScoredRun, result: MetricResult) -> None:

@@ -120,7 +120,7 @@ def _base_fields() -> dict[str, Any]:
     fields: dict[str, Any] = {}
     with st.container(horizontal=True):
         fields["id"] = st.text_input("Knowledge base id", placeholder="Ten letters and digits").strip()
-        fields["region"] = st.text_input("Region", placeholder="As in your AWS configuration")
+        fields["region"] = st.text_input("Region", placeholder="As configured")
         fields["concurrency"] = st.number_input("Calls at a time", 1, 64, 4)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         fields["reranker"] = st.text_input("Reranker", placeholder="None", help="A model's id or ARN.")

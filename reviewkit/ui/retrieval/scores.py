@@ -54,7 +54,7 @@ def show_ranking(scored: Scored, baseline: Scored | None, about: About) -> None:
     with st.container(horizontal=True):
         for name, figure in scored.figures.items():
             widgets.figure(f"{METRICS[name]} at {scored.k}", figure, ".2f", words.EXPLANATIONS[name])
-    left, *right = st.columns(2 if changes else 1, gap="large")
+    left, *right = widgets.panes(2 if changes else 1)
     bars = left.altair_chart(rank_chart(scored), on_select="rerun").selection["bar"]
     metric = "ndcg"
     if changes:

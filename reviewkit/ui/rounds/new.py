@@ -9,6 +9,7 @@ from reviewkit.services import datasets, evidence, people, rounds, rubrics, samp
 from reviewkit.services.context import Context
 from reviewkit.services.datasets import Dataset
 from reviewkit.services.known_answers import MAX_KNOWN
+from reviewkit.services.rubrics import RubricVersion
 from reviewkit.ui.navigation import go
 from reviewkit.ui.widgets import announce, attempt, choose
 
@@ -33,7 +34,7 @@ def new_round(ctx: Context, dataset: Dataset) -> None:
         seal = 0 if chosen != _NEW or any(each.sealed for each in earlier) else _offer_to_seal()
     with who:
         st.subheader("Who rates it, and on what", anchor=False)
-        versions = {v.label: v.id for v in rubrics.list_versions(ctx) if v.criteria_for(mode)}
+        versions = {v.label: v.id for v in _rubrics(ctx, dataset) if v.criteria_for(mode)}
         rubric = st.selectbox(
             "Rubric", list(versions) or [STARTER.name], help="Write your own on the Rubrics page."
         )
@@ -71,6 +72,15 @@ def new_round(ctx: Context, dataset: Dataset) -> None:
                 go("rate", queue=f"{dataset.name}: {started.name}")
             announce(f"Started “{started.name}”, with {started.assigned:,} items to rate.")
             go("rounds", dataset=dataset.name, view="Progress")
+
+
+def _rubrics(ctx: Context, dataset: Dataset) -> list[RubricVersion]:
+    """Newest first, but those that only other datasets have used come last."""
+    versions = rubrics.list_versions(ctx)
+    names = {version.id: version.rubric.name for version in versions}
+    used = {(names[each.rubric_version_id], each.dataset_id) for each in rounds.list_rounds(ctx)}
+    elsewhere = {name for name, _ in used if (name, dataset.id) not in used}
+    return sorted(versions, key=lambda version: version.rubric.name in elsewhere)
 
 
 def _design(ctx: Context, dataset: Dataset, mode: Mode, systems: list[str]) -> Design:

@@ -11,16 +11,16 @@ from reviewkit.ui.widgets import announce, attempt, choose, page_of, plain, tabl
 
 
 def pick_round(found: list[Round]) -> Round:
-    """By default the first in which anything is rated."""
-    return choose(
-        "Round", {each.name: each for each in sorted(found, key=lambda each: not each.done)}, "round"
-    )
+    """By default the first with ratings that can be read."""
+    ranked = sorted(found, key=lambda each: (not each.done, each.sealed))
+    return choose("Round", {each.name: each for each in ranked}, "round")
 
 
 def show_rounds(ctx: Context, found: list[Round]) -> None:
     labels = {version.id: version.label for version in rubrics.list_versions(ctx)}
-    for each in page_of(found, "rounds"):
-        with st.container(border=True):
+    under_way_first = sorted(found, key=lambda each: each.closed or each.done >= each.assigned)
+    for each in page_of(under_way_first, "rounds"):
+        with st.container(border=True, gap="xsmall"):
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.subheader(plain(each.name), anchor=False)
                 if each.origin == "app" and ctx.may(Permission.EDIT):

@@ -57,10 +57,11 @@ def _form(ctx: Context, dataset_id: int, measure: Measure, start: Limits) -> Non
     key, suggested = f"{dataset_id}-{measure.id}", Limits.suggested(measure.criterion).overall
     names = [name for name in _FIELDS if getattr(suggested, name) is not None]
     overall = {}
-    for name, column in zip(names, st.columns(len(names)), strict=True):
-        with column:
+    for name in names:
+        field, meaning = st.columns([2, 3], vertical_alignment="bottom")
+        with field:
             overall[name] = _number(name, getattr(start.overall, name), key)
-            st.caption(_FIELDS[name][1])
+        meaning.caption(_FIELDS[name][1])
     slices = _slices(ctx, dataset_id, start, overall, key)
     if st.button("Save the limits", type="primary"):
         limits.save(ctx, dataset_id, measure, Limits.parse({"overall": overall, "slices": slices}))
