@@ -23,6 +23,13 @@ MODEL_JOB = {
     "inputRecord": {"prompt": "Why?", "modelResponses": [{"response": "So.", "modelIdentifier": "m"}]},
     "automatedEvaluationResult": {"scores": [SCORE]},
 }
+THUMB = {"thumbsUpDown": [{"metricName": "Tone", "modelResponseId": "0", "result": True}]}
+HUMAN_JOB = MODEL_JOB | {
+    "humanEvaluationResult": {
+        "modelResponseIdMap": {"0": "m"},
+        "humanAnswers": [{"workerId": "w", "answerContent": {"evaluationResults": THUMB}}],
+    }
+}
 CALL = {"traceId": "t", "actionGroupInvocationInput": {"function": "find", "parameters": [{"name": "city"}]}}
 TRACE = {
     "trace": {"sessionId": "s", "trace": {"orchestrationTrace": {"invocationInput": CALL}}},
@@ -45,13 +52,14 @@ def check(item):
     assert all(isinstance(r.system, str) and isinstance(r.model, str | None) for r in item.responses)
 
 
-@pytest.mark.parametrize("record", [RAG_JOB, MODEL_JOB])
+@pytest.mark.parametrize("record", [RAG_JOB, MODEL_JOB, HUMAN_JOB])
 def test_in_a_bedrock_job_s_output(record):
-    assert read_output([file([record], "output.jsonl")]).evaluators == {"e"}
+    assert read_output([file([record], "output.jsonl")]).results[0].scores[0][:2] == ("Tone", 1)
     for slipped in slips(record):
         with suppress(BadFile):
             output = read_output([file([slipped], "output.jsonl")])
-            assert all(isinstance(name, str) for name in output.evaluators)
+            names = [name for score in output.results[0].scores for name in (score.metric, *score.sources)]
+            assert all(isinstance(name, str) for name in (*names, *output.evaluators))
             check(output.results[0].item)
 
 

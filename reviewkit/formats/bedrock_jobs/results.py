@@ -104,10 +104,11 @@ def _answers(loop: Record, output: Output) -> Iterator[Score]:
         worker = str(answer.get("workerId") or answer["workerMetadata"]["identityData"]["sub"])
         for kind, entries in ((answer.get("answerContent") or {}).get("evaluationResults") or {}).items():
             for entry in entries if entries and kind in _METHODS else ():
-                method = output.methods[entry["metricName"]] = _METHODS[kind]
+                metric = str(entry["metricName"])
+                method = output.methods[metric] = _METHODS[kind]
                 ids, result, note = _answer(method, entry, sorted(loop["modelResponseIdMap"]))
-                sources = tuple(loop["modelResponseIdMap"][str(each)] for each in ids)
-                yield Score(entry["metricName"], result, note, worker, sources)
+                sources = tuple(str(loop["modelResponseIdMap"][str(each)]) for each in ids)
+                yield Score(metric, result, note, worker, sources)
 
 
 def _answer(method: str, entry: Record, ids: list[str]) -> tuple[list[str], float | str | None, str]:
