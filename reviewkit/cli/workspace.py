@@ -10,8 +10,11 @@ def context() -> "Context":
     """Whoever can reach the database is trusted, so commands act as the operator."""
     from reviewkit.domain.settings import load_settings
     from reviewkit.services.context import open_workspace
+    from reviewkit.services.keypresses import empty_inbox
 
-    return open_workspace(load_settings())
+    ctx = open_workspace(load_settings())
+    empty_inbox(ctx.db)  # what a server left there when it was killed
+    return ctx
 
 
 def open_dataset(name: str) -> "tuple[Context, int]":

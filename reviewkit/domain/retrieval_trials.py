@@ -58,8 +58,8 @@ class Trial(Model):
     p95: Figure
     p99: Figure
     recall: Figure
-    tokens: float
-    """The estimated size of a question's passages, on average."""
+    tokens: float | None
+    """The estimated size of a question's passages, on average. None if no call was answered."""
 
 
 class Limits(Model):
@@ -70,8 +70,10 @@ class Limits(Model):
     rerank_price: float = Field(default=2, ge=0)
     """Dollars for a thousand reranked queries."""
 
-    def cost(self, trial: Trial) -> float:
+    def cost(self, trial: Trial) -> float | None:
         """Dollars for a thousand questions, less what every setting pays alike."""
+        if trial.tokens is None:
+            return None
         return trial.tokens * self.token_price / 1000 + self.rerank_price * bool(trial.search.reranker)
 
     def missed(self, trial: Trial) -> list[str]:

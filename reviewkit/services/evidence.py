@@ -8,7 +8,7 @@ import pandas as pd
 from sqlalchemy import Connection, Table, case, exists, func, literal, select
 
 from reviewkit.db import tables as t
-from reviewkit.db.bulk import AnySelect, read_columns, read_frame
+from reviewkit.db.bulk import AnySelect, batches, read_columns
 from reviewkit.domain.errors import Forbidden
 from reviewkit.domain.items import Subject
 from reviewkit.domain.judge import judge_label
@@ -23,7 +23,6 @@ from reviewkit.services.seen import load_seen
 from reviewkit.services.subjects import load_subjects
 
 EARLIER_WORDING = " (earlier wording)"
-_UNREAD = {"note": "", "order": "AB"}
 _tables: Memory[pd.DataFrame] = Memory(2)
 
 
@@ -68,13 +67,12 @@ def default_selection(ctx: Context, dataset_id: int, measure: Measure) -> Select
 def ratings(ctx: Context, selection: Selection, *, notes: bool = False) -> pd.DataFrame:
     """The ratings table, or for a pair criterion the verdicts table. `subject` is the subject's id.
 
-    It also has `earlier_wording`, and `source_id`: the id of the person or judge version.
+    It also has `earlier_wording`, `source_id` (the person or judge version) and `row_id` (its own).
     """
     with ctx.db.read() as conn:
         _refuse_sealed(conn, selection)
-        if notes:
-            return load_ratings(conn, selection, notes=True)
-        return _tables.get((moment(conn), selection), lambda: load_ratings(conn, selection)).copy(deep=False)
+        table = _tables.get((moment(conn), selection), lambda: load_ratings(conn, selection))
+        return with_notes(conn, table) if notes else table.copy(deep=False)
 
 
 @needs(Permission.READ)
@@ -137,23 +135,41 @@ def load_ratings(
         query = query.where(source.c.criterion_id.in_(wordings))
         if subject_ids is not None:
             query = query.where(source.c.subject_id.in_(subject_ids))
-        rows = (read_frame if notes else read_columns)(conn, query)
-        rows = rows.astype({"subject_id": int, "source_id": int, "value": float})
-        rows = rows.assign(**{name: value for name, value in _UNREAD.items() if name not in rows})
+        rows = read_columns(conn, query)
+        rows = rows.astype({"id": int, "subject_id": int, "source_id": int})
+        rows = rows if "order" in rows else rows.assign(order="AB")
         return rows.assign(earlier_wording=rows["criterion_id"].isin(earlier)).sort_values("id")
 
     scores = t.judge_call if mode == "pair" else t.rating
-    people = _name_people(conn, read(_by_people(selection, notes), t.rating))
-    judges = _name_judges(conn, read(_by_judges(selection, scores, notes), scores))
+    people = _name_people(conn, read(_by_people(selection), t.rating))
+    judges = _name_judges(conn, read(_by_judges(selection, scores), scores))
     judges = _without_seen(conn, selection, judges)
     table = pd.concat([people, judges], ignore_index=True).astype({"adjudicator": bool})
     table = table.join(_subjects(conn, selection, subject_ids), on="subject_id", how="inner")
-    table = table.assign(subject=table["subject_id"], metric=measure.name)
+    table = table.assign(subject=table["subject_id"], metric=measure.name, note="", row_id=table["id"])
     columns = VERDICT_COLUMNS if mode == "pair" else RATING_COLUMNS
     text = {
         name: "str" for name in ("rater", "kind", "outcome", "reason", "note", "order") if name in columns
     }
-    return table[[*columns, "earlier_wording", "source_id"]].astype(text).reset_index(drop=True)
+    table = table[[*columns, "earlier_wording", "source_id", "row_id"]].astype(text).reset_index(drop=True)
+    return with_notes(conn, table) if notes else table
+
+
+def with_notes(conn: Connection, table: pd.DataFrame) -> pd.DataFrame:
+    """Rows of `load_ratings` with their notes and reasoning, which are most of a rating's size."""
+    own = case((t.rating.c.note == "", t.assignment.c.note), else_=t.rating.c.note)
+    scores = t.judge_call if "order" in table else t.rating
+    sources = {
+        "human": (t.rating, select(t.rating.c.id, own).join(t.assignment).where(own != "")),
+        "judge": (scores, select(scores.c.id, scores.c.note).where(scores.c.note != "")),
+    }
+    notes = pd.Series("", index=table.index, dtype=object)
+    for kind, (source, query) in sources.items():
+        ids = table.loc[table["kind"] == kind, "row_id"]
+        chosen = (query.where(source.c.id.in_(some)) for some in batches(sorted(ids.tolist())))
+        found = {row_id: note for each in chosen for row_id, note in conn.execute(each)}
+        notes[ids.index] = [found.get(row_id, "") for row_id in ids.tolist()]
+    return table.assign(note=notes.astype("str"))
 
 
 def _refuse_sealed(conn: Connection, selection: Selection) -> None:
@@ -161,7 +177,7 @@ def _refuse_sealed(conn: Connection, selection: Selection) -> None:
         raise Forbidden(f"“{sample.name}” is sealed for sign-off, so its ratings are not shown.")
 
 
-def _by_people(selection: Selection, notes: bool) -> AnySelect:
+def _by_people(selection: Selection) -> AnySelect:
     own = t.assignment.c
     query = (
         select(own.person_id.label("source_id"), (own.purpose == "adjudicate").label("adjudicator"))
@@ -170,15 +186,13 @@ def _by_people(selection: Selection, notes: bool) -> AnySelect:
             t.review_round.c.sample_id.in_(selection.sample_ids), own.purpose.in_(["review", "adjudicate"])
         )
     )
-    if selection.measure.criterion.mode == "pair":
-        query = query.add_columns(own.shown.label("order"))
-    note = case((t.rating.c.note == "", own.note), else_=t.rating.c.note)
-    return query.add_columns(note.label("note")) if notes else query
+    pairs = selection.measure.criterion.mode == "pair"
+    return query.add_columns(own.shown.label("order")) if pairs else query
 
 
-def _by_judges(selection: Selection, scores: Table, notes: bool) -> AnySelect:
+def _by_judges(selection: Selection, scores: Table) -> AnySelect:
     query = (
-        select(t.run.c.judge_version_id.label("source_id"), *[scores.c.note] * notes)
+        select(t.run.c.judge_version_id.label("source_id"))
         .select_from(t.sample.join(t.run).join(scores))
         .where(
             t.sample.c.dataset_id == selection.dataset_id,

@@ -80,23 +80,23 @@ def _themes(direction: str, rows: pd.DataFrame) -> Iterator[Theme]:
 
 def _vectors(rows: pd.DataFrame) -> tuple[Floats, list[str]]:
     """TF-IDF rows of length 1, or of 0 for an item that shares no word with another."""
-    from sklearn.feature_extraction.text import TfidfVectorizer  # slow to import
+    from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer  # slow to import
     from sklearn.preprocessing import normalize
 
-    tfidf = TfidfVectorizer(
-        stop_words="english",
-        token_pattern=r"[^\W\d_]{3,}",
-        min_df=2,
-        max_features=_VOCABULARY,
-        sublinear_tf=True,
-        dtype=np.float32,
-    )
+    counter = CountVectorizer(stop_words="english", token_pattern=r"[^\W\d_]{3,}", dtype=np.float32)
     try:
-        tfidf.fit(rows["notes"] + "\n" + rows["reasoning"])
-    except ValueError:  # no word occurs in two items
+        counts = counter.fit_transform([*rows["notes"].tolist(), *rows["reasoning"].tolist()])
+    except ValueError:  # there are no words
         return np.zeros((len(rows), 0)), []
-    both = _EXPERTS_WEIGHT * tfidf.transform(rows["notes"]) + tfidf.transform(rows["reasoning"])
-    return normalize(both).toarray(), tfidf.get_feature_names_out().tolist()
+    notes, reasoning = counts[: len(rows)], counts[len(rows) :]
+    uses = np.where((notes + reasoning).getnnz(axis=0) > 1, np.ravel(counts.sum(axis=0)), 0)
+    kept = np.sort(np.argsort(-uses, kind="stable")[: min(_VOCABULARY, np.count_nonzero(uses))])
+    if not len(kept):
+        return np.zeros((len(rows), 0)), []
+    notes, reasoning = notes[:, kept], reasoning[:, kept]
+    tfidf = TfidfTransformer(sublinear_tf=True).fit(notes + reasoning)
+    both = _EXPERTS_WEIGHT * tfidf.transform(notes) + tfidf.transform(reasoning)
+    return normalize(both).toarray(), counter.get_feature_names_out()[kept].tolist()
 
 
 def _clusters(vectors: Floats) -> Ints:

@@ -12,6 +12,7 @@ from reviewkit.db.database import Unavailable
 from reviewkit.domain.errors import ReviewkitError
 from reviewkit.services import bedrock, calls
 from reviewkit.services.context import Context
+from reviewkit.services.keypresses import empty_inbox
 from reviewkit.worker.callers import Callers
 from reviewkit.worker.job import Job, Result
 from reviewkit.worker.lock import WorkerLock
@@ -29,7 +30,7 @@ class Chore(NamedTuple):
     task: Callable[[Context], object]
 
 
-CHORES = (Chore(5, bedrock.advance),)
+CHORES = (Chore(5, bedrock.advance), Chore(1, lambda ctx: empty_inbox(ctx.db)))
 """What the server's worker does every so many seconds, beside its runs."""
 
 

@@ -17,8 +17,7 @@ both_engines = pytest.mark.parametrize("engine", ["sqlite", "postgres"])
 def test_a_killed_import_shows_all_or_nothing_and_can_be_repeated(ctx, cli, tmp_path):
     make_dataset(ctx, 3)
     rows = [
-        row | {"rater": "ann", "kind": "human", "score": n % 5 + 1}
-        for n, row in enumerate(answer_rows(3_000))
+        row | {"rater": "r1", "kind": "human", "score": n % 5 + 1} for n, row in enumerate(answer_rows(3_000))
     ]
     (tmp_path / "rated.jsonl").write_text(jsonl(rows))
     command = "import", tmp_path / "rated.jsonl", "--dataset", "answers"

@@ -53,6 +53,17 @@ def test_ratings_wait_in_the_browser_while_the_disk_is_full(ctx, server, page):
     assert history(ctx) == [1, 2, 3, 4, 5]
 
 
+def test_ratings_are_safe_during_a_long_change_even_if_the_tab_closes(ctx, server, page):
+    make_round(ctx, make_dataset(ctx, 6), make_rubric(ctx))
+    open_card(page, server)
+    with ctx.db.write():
+        rate(page, "123")
+        expect(page.locator("#count")).to_have_text("3 of 6 done")
+        page.close()
+        assert history(ctx) == []
+    harness.wait_until(lambda: history(ctx) == [1, 2, 3])
+
+
 @pytest.mark.parametrize("engine", ["postgres"])
 def test_ratings_and_a_judge_run_outlast_a_restart_of_postgresql(ctx, home, page, monkeypatch):
     dataset_id, rubric, down = make_dataset(ctx, 6), make_rubric(ctx), threading.Event()

@@ -45,7 +45,7 @@ def problems(*contents, **options):
 
 
 def long(people, judge=(), metric="tone"):
-    rows = [f'q{n},{metric},ann,human,"{score}"' for n, score in enumerate(people)]
+    rows = [f'q{n},{metric},r1,human,"{score}"' for n, score in enumerate(people)]
     return LONG + "\n".join(rows + [f'q{n},{metric},bot,judge,"{score}"' for n, score in enumerate(judge)])
 
 

@@ -11,7 +11,7 @@ from reviewkit.formats import limits
 from reviewkit.formats.batch import File
 from tests.formats.samples import LONG, attempt, batch, file, long, problems, said, xlsx
 
-CLEAN = LONG + "q1,tone,Zoë,human,4\nq1,tone,bot,judge,3\nq2,tone,Zoë,human,2\nq2,tone,bot,judge,2\n"
+CLEAN = LONG + "q1,tone,Équipe,human,4\nq1,tone,bot,judge,3\nq2,tone,Équipe,human,2\nq2,tone,bot,judge,2\n"
 ROWS = [line.split(",") for line in CLEAN.splitlines()]
 RECORDS = [dict(zip(ROWS[0], [*row[:4], int(row[4])], strict=True)) for row in ROWS[1:]]
 SAVED = {
@@ -42,9 +42,9 @@ SAVED = {
 @pytest.mark.parametrize("content", SAVED.values(), ids=SAVED)
 def test_a_file_as_people_save_it_reads_like_a_clean_one(content):
     assert said(batch(content).ratings, "item_id", "metric", "rater", "kind") == [
-        ("q1", "tone", "Zoë", "human", 4),
+        ("q1", "tone", "Équipe", "human", 4),
         ("q1", "tone", "bot", "judge", 3),
-        ("q2", "tone", "Zoë", "human", 2),
+        ("q2", "tone", "Équipe", "human", 2),
         ("q2", "tone", "bot", "judge", 2),
     ]
 
@@ -71,8 +71,8 @@ def test_a_sheet_can_be_chosen():
 
 
 def test_rows_count_as_in_a_spreadsheet():
-    text = 'Title\n\nitem_id,rater,kind,note,score\nq1,ann,human,"two\nlines",4\n\n'
-    text += "q2,ann,human,,lots\nq3,ann,human,,3"
+    text = 'Title\n\nitem_id,rater,kind,note,score\nq1,r1,human,"two\nlines",4\n\n'
+    text += "q2,r1,human,,lots\nq3,r1,human,,3"
     assert [(p.file, p.row, p.column) for p in attempt(text).problems] == [("data.csv", 6, "score")]
 
 

@@ -35,9 +35,7 @@ def test_two_answers_from_one_system_are_two_items_in_either_order():
 
 
 def test_a_question_id_joins_ratings_to_their_text():
-    read = batch(
-        "question_id,question,answer\nq1,Why?,So\n", "question_id,rater,kind,score\nq1,ann,human,1\n"
-    )
+    read = batch("question_id,question,answer\nq1,Why?,So\n", "question_id,rater,kind,score\nq1,r1,human,1\n")
     assert read.items[0].id == read.ratings["item_id"][0] == "q1"
 
 
@@ -73,21 +71,21 @@ def test_a_guess_can_be_corrected():
 
 
 def test_ratings_alone_invent_no_items():
-    read = batch(LONG + "q1,tone,ann,human,1\n")
+    read = batch(LONG + "q1,tone,r1,human,1\n")
     assert (read.items, said(read.ratings, "system")) == ([], [("", 1)])
 
 
 def test_ratings_take_the_group_of_their_question():
     items = "id,question,answer\n1,Why?,a\n2,why?,b\n3,How?,c\n"
-    ratings = LONG + "".join(f"{n},tone,ann,human,1\n" for n in (1, 2, 3))
+    ratings = LONG + "".join(f"{n},tone,r1,human,1\n" for n in (1, 2, 3))
     first, second, alone = batch(items, ratings).ratings["group"]
     assert first == second != alone == ""
 
 
 def test_a_rating_must_say_which_of_several_answers_it_is_for():
     items = "id,question,system,answer\n1,Q,old,a\n1,Q,new,b\n"
-    assert "several systems" in problems(items, LONG + "1,tone,ann,human,1\n")
-    ratings = "id,system,rater,kind,score\n1,old,ann,human,1\n1,{},ann,human,0\n"
+    assert "several systems" in problems(items, LONG + "1,tone,r1,human,1\n")
+    ratings = "id,system,rater,kind,score\n1,old,r1,human,1\n1,{},r1,human,0\n"
     assert "no answer from “newer”" in problems(items, ratings.format("newer"))
     read = batch(items, ratings.format("new")).ratings
     assert (read["subject"].nunique(), read["group"].tolist()) == (2, ["1", "1"])

@@ -128,13 +128,13 @@ def test_a_bad_scale_is_refused(text):
 
 
 def test_a_correction_replaces_the_earlier_row_but_another_rater_does_not():
-    read = batch(LONG + "q,m,ann,human,fail\nq,m,bo,human,fail\nq,m,ann,human,pass\nq,m,ann,human,\n")
-    assert said(read.ratings, "rater") == [("bo", 0), ("ann", 1)]
+    read = batch(LONG + "q,m,r1,human,fail\nq,m,r2,human,fail\nq,m,r1,human,pass\nq,m,r1,human,\n")
+    assert said(read.ratings, "rater") == [("r2", 0), ("r1", 1)]
     assert any("1 rating gave way" in note for note in read.notes)
 
 
 def test_adjudicators_are_named_never_guessed():
-    text = LONG + "q,m,ann,human,1\nq,m,adjudicator,human,0\n"
+    text = LONG + "q,m,r1,human,1\nq,m,adjudicator,human,0\n"
     assert batch(text).ratings["adjudicator"].tolist() == [False, False]
     assert batch(text, adjudicators=["Adjudicator"]).ratings["adjudicator"].tolist() == [False, True]
     assert "No rater is called “cy”" in problems(text, adjudicators=["cy"])

@@ -8,7 +8,6 @@ from sqlalchemy import select, update
 
 from reviewkit.db import tables as t
 from reviewkit.services import reviews
-from reviewkit.services.context import open_workspace
 from reviewkit.services.keypresses import empty_inbox
 from tests.factories import make_dataset, make_person, make_round, make_rubric, op, queue_of
 
@@ -61,13 +60,11 @@ def test_a_later_correction_stays_the_last_word(ctx, desk, long_change):
     assert history(ctx) == [2, 3, 4]
 
 
-def test_a_kept_rating_outlives_its_tab_and_its_server(ctx, desk, long_change):
+def test_a_kept_rating_outlives_its_tab_and_its_server(ctx, desk, long_change, cli):
     _, card, quality = desk
     with long_change():
         reviews.submit(ctx, [op(card, quality, 5)])
-    restarted = open_workspace(ctx.settings)
-    empty_inbox(restarted.db)
-    restarted.db.engine.dispose()
+    cli("dataset", "list")
     assert history(ctx) == [5]
 
 

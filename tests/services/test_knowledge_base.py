@@ -167,5 +167,6 @@ def test_the_grid_drops_what_misses_a_limit_and_names_the_cheapest(ctx, base):
     assert limits.missed(found[0]) == ["recall too low"]
     assert limits.cheapest(found).search.label == "top 1, hybrid, reranked"
     assert limits.changed(token_price=0.1).cheapest(found).search.label == "top 5, hybrid"
+    assert limits.cost(found[0].changed(tokens=None)) is None
     assert limits.changed(max_p95=0.001).cheapest(found) is None
     assert limits.missed(found[1].changed(throttled=2)) == ["over 5% of calls unanswered"]

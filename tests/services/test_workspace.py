@@ -104,7 +104,7 @@ def test_restore_refuses_other_files_and_a_workspace_in_use_and_backup_overwrite
 def test_a_move_keeps_every_row_and_session_and_reuses_no_id(ctx, postgres, opened):
     demo.load(ctx)
     make_team(ctx)
-    cookie = access.join(ctx.db, ctx.settings, token_of(access.invite(ctx, "Ada")))
+    cookie = access.join(ctx.db, ctx.settings, token_of(access.invite(ctx, "Invitee")))
     deleted = make_dataset(ctx, name="deleted")
     datasets.delete_dataset(ctx, deleted)
     workspace.move(ctx, postgres)
@@ -113,10 +113,10 @@ def test_a_move_keeps_every_row_and_session_and_reuses_no_id(ctx, postgres, open
     assert contents(moved) == contents(ctx)
     assert make_dataset(moved, name="new") == deleted + 1
     make_round(moved, deleted + 1, make_rubric(moved))
-    ada = access.by_cookie(second_process.db, ctx.settings, cookie)
-    assert people.me(ada).name == "Ada"
-    access.revoke(moved, ada.person_id)
-    assert not ada.roles()
+    invitee = access.by_cookie(second_process.db, ctx.settings, cookie)
+    assert people.me(invitee).name == "Invitee"
+    access.revoke(moved, invitee.person_id)
+    assert not invitee.roles()
 
     before = contents(moved), contents(ctx)
     with pytest.raises(ReviewkitError, match="already holds"):

@@ -186,9 +186,9 @@ PAIR = st.tuples(
 @settings(derandomize=True, max_examples=40, deadline=None, suppress_health_check=list(HealthCheck))
 @given(st.lists(PAIR, min_size=1, max_size=25).filter(lambda pairs: None not in pairs[0][:3]))
 def test_any_verdicts_give_figures_or_reasons_and_swapping_every_pair_changes_no_win_rate(pairs):
-    ab, ba, ann, bob, a, b, length_a, length_b = zip(*pairs, strict=True)
+    ab, ba, r1, r2, a, b, length_a, length_b = zip(*pairs, strict=True)
     answers = {"length_a": length_a, "length_b": length_b, "model_a": "gpt-4"}
-    table = verdicts({"system_a": a, "system_b": b}, ab, ba, ann=ann, bob=bob)
+    table = verdicts({"system_a": a, "system_b": b}, ab, ba, r1=r1, r2=r2)
     with warnings.catch_warnings(action="error"):
         found = Pairs(table, FIVE_POINT, pd.DataFrame(answers)).report({"judge": "gpt-5"})
     judge = found.judges["judge"]

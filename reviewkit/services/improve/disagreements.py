@@ -18,7 +18,6 @@ from reviewkit.stats import themes
 from reviewkit.stats.consensus import consensus
 
 MAX_EXAMPLES = 20
-_MOST_BY_ID = 10_000
 _sides: Memory[pd.DataFrame] = Memory(4)
 _themes: Memory[list[Theme]] = Memory(8)
 
@@ -26,7 +25,9 @@ _themes: Memory[list[Theme]] = Memory(8)
 @needs(Permission.READ)
 def scored_judges(ctx: Context, selection: Selection) -> dict[str, JudgeVersion]:
     """By label, the versions that have judged some of the rated items under today's wording. Newest first."""
-    ratings = rated_only(evidence.ratings(ctx, selection))
+    ratings = rated_only(
+        evidence.ratings(ctx, selection)[["subject", "kind", "earlier_wording", "source_id"]]
+    )
     ids = set(ratings.loc[(ratings["kind"] == "judge") & ~ratings["earlier_wording"], "source_id"].unique())
     return {version.label: version for version in judges.list_versions(ctx) if version.id in ids}
 
@@ -58,16 +59,20 @@ def find_themes(ctx: Context, selection: Selection, judge: JudgeVersion) -> list
     def compute() -> list[Theme]:
         both = side_by_side(ctx, selection, judge)  # which refuses a sealed sample
         rows = both[both["direction"] != ""]
-        with ctx.db.read() as conn:
-            ids = rows.index.tolist() if len(rows) <= _MOST_BY_ID else None
-            said = evidence.load_ratings(conn, selection, notes=True, subject_ids=ids)
-        said = said[(said["note"] != "") & said["subject"].isin(rows.index)]
+        said = evidence.ratings(ctx, selection).filter(
+            ["subject", "kind", "rater", "value", "row_id", "order"]
+        )
+        said = said[said["subject"].isin(rows.index)]
         human = said["kind"] == "human"
         # An expert who sided with the judge does not explain what it missed.
-        differs = said["value"] != said["subject"].map(rows["judge"])
+        telling = (human & (said["value"] != said["subject"].map(rows["judge"]))) | (
+            ~human & (said["rater"] == judge.label)
+        )
+        with ctx.db.read() as conn:
+            said = evidence.with_notes(conn, said[telling]).query("note != ''")
         notes, reasoning = (
             (own["note"] + "\n").groupby(own["subject"]).sum().reindex(rows.index, fill_value="")
-            for own in (said[human & differs], said[~human & (said["rater"] == judge.label)])
+            for own in (said[said["kind"] == kind] for kind in ("human", "judge"))
         )
         return themes.themes(rows.assign(notes=notes, reasoning=reasoning))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,7 @@ NO_LABELS = (
     f"This dataset has no relevance labels yet. Import a “{REFERENCE_SOURCES}” column, add a TREC qrels "
     "file, or have experts rate its passages."
 )
+_squash = lru_cache(1_000)(squash)
 _labels: Memory[Labels] = Memory(3)
 
 
@@ -89,7 +90,9 @@ def remove_file(ctx: Context, dataset_id: int, name: str) -> None:
 
 def field_of(metadata: dict[str, Any], name: str) -> Any:
     """Whether its column was headed `reference_sources` or `Reference Sources`."""
-    return metadata.get(name) or next((v for key, v in metadata.items() if squash(key) == squash(name)), None)
+    return metadata.get(name) or next(
+        (v for key, v in metadata.items() if _squash(key) == _squash(name)), None
+    )
 
 
 def _on_offer(ctx: Context, dataset_id: int) -> dict[str, Callable[[], Labels]]:

@@ -93,7 +93,11 @@ def graded(
         passages = ranked(given)
         for rank, (document, grade) in enumerate(labels.graded(key, passages), 1):
             rows.append((key, rank, document, passages[rank - 1].get("score"), grade))
-    known = [(key, x.document, x.grade) for key in questions.index for x in labels.by_question.get(key, ())]
+    known = [
+        (key, x.document, x.grade)
+        for key in questions.index.tolist()
+        for x in labels.by_question.get(key, ())
+    ]
     kinds = {"question": "str", "document": "str", "grade": "float"}
     results = pd.DataFrame(rows, columns=["question", "rank", "document", "score", "grade"])
     results = results.astype(kinds | {"rank": "int", "score": "float"})

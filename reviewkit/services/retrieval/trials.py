@@ -138,7 +138,7 @@ def _trial(search: Search, questions: list[Question], plan: Plan, progress: Prog
         p95=percentile(times, 0.95),
         p99=percentile(times, 0.99),
         recall=_recall(answered, plan.labels, search.results),
-        tokens=characters / CHARACTERS_PER_TOKEN / max(1, len(answered)),
+        tokens=characters / CHARACTERS_PER_TOKEN / len(answered) if answered else None,
     )
 
 

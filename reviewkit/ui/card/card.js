@@ -44,7 +44,7 @@ function mount(root, { outbox: outboxName, criteria, instructions, pair }) {
   const $ = (id) => root.querySelector(`#${id}`);
   const outbox = openOutbox(outboxName);
   const cards = new Map();
-  let server = { done: 0, total: 0 }, send, current = null, position = null, active = 0;
+  let server = { done: 0, total: 0, kept: [] }, send, current = null, position = null, active = 0;
   let number = 0, sentAt = 0, since = 0, shown = null, refusal = "", noteTimer;
 
   const asked = (card) => [...criteria.keys()].filter((index) => card.asked?.includes(criteria[index].id) ?? true);
@@ -168,9 +168,10 @@ function mount(root, { outbox: outboxName, criteria, instructions, pair }) {
     const done = Math.min(server.total, server.done + unsent.length);
     Object.assign($("progress"), { max: server.total || 1, value: done });
     $("count").textContent = `${done} of ${server.total} done`;
-    const late = waiting.length && Date.now() - waiting[0].at > 2 * RESEND_MS;
-    $("saved").textContent = late ? `${waiting.length} kept in this browser until the server answers` : waiting.length ? "Saving…" : "✓ Saved";
-    $("saved").classList.toggle("waiting", waiting.length > 0);
+    const unsafe = waiting.filter((op) => !server.kept.includes(op.id));
+    const late = unsafe.length && Date.now() - unsafe[0].at > 2 * RESEND_MS;
+    $("saved").textContent = late ? `${unsafe.length} kept in this browser until the server answers` : unsafe.length ? "Saving…" : "✓ Saved";
+    $("saved").classList.toggle("waiting", unsafe.length > 0);
     // It is not taken off the screen, since a key on its way down would land on the next item.
     const elsewhere = current?.stored && !finished(current) ? RATED_ELSEWHERE : "";
     $("trouble").hidden = !($("trouble").textContent = server.trouble || refusal || elsewhere);
