@@ -175,19 +175,19 @@ def trial_notes(trials: Sequence[Trial], limits: Limits | None = None) -> list[s
 
 
 def trials_table(trials: Sequence[Trial], limits: Limits) -> pd.DataFrame:
-    best = limits.cheapest(trials)
+    best, priced = limits.cheapest(trials), [(limits.cost(trial), trial) for trial in trials]
     return pd.DataFrame(
         {
             "Setting": trial.search.label,
             "Outcome": "Cheapest"
             if trial is best
             else ", ".join(limits.missed(trial)).capitalize() or "Passes",
-            "$ per 1,000": round(limits.cost(trial), 2),
+            "$ per 1,000": None if cost is None else round(cost, 2),
             "Recall": trial.recall.text(".0%"),
             **{f"{name} ms": getattr(trial, name).text(",.0f") for name in ("p50", "p95", "p99")},
             "Calls": trial.calls,
             "Throttled": trial.throttled,
             "Failed": trial.failed,
         }
-        for trial in sorted(trials, key=limits.cost)
+        for cost, trial in sorted(priced, key=lambda each: math.inf if each[0] is None else each[0])
     )

@@ -1,7 +1,9 @@
 from reviewkit.domain.figures import Figure
+from reviewkit.domain.retrieval_trials import Limits, Search, Trial
 from reviewkit.domain.scale import PASS_FAIL
 from reviewkit.reports.agreement import finding, statistics_table
 from reviewkit.reports.charts import confusion_chart, interval_chart
+from reviewkit.reports.retrieval import trials_table
 from reviewkit.stats.agreement import agreement
 from tests.stats.tables import FIVE, table
 
@@ -50,3 +52,15 @@ def test_an_undefined_figure_is_not_drawn_as_a_number():
         (0.5, "0.50 (0.40 to 0.60)"),
         (None, "undefined"),
     ]
+
+
+def test_a_setting_that_no_call_answered_is_listed_last_and_without_a_cost():
+    def trial(tokens, figure):
+        figures = dict.fromkeys(("p50", "p95", "p99", "recall"), figure)
+        return Trial(
+            search=Search(id="Simulated"), calls=5, warm_up=0, throttled=0, failed=0, tokens=tokens, **figures
+        )
+
+    unanswered = trial(None, Figure(None, reason="No call was answered."))
+    costs = trials_table([unanswered, trial(1000, Figure(0.9))], Limits())["$ per 1,000"]
+    assert costs[0] == 3 and costs.isna().tolist() == [False, True]
