@@ -115,7 +115,7 @@ def test_removing_someone_or_signing_out_stops_their_open_tabs(ctx, team_server,
 
     other_tab = table.context.new_page()
     other_tab.goto(team_server.url)
-    other_tab.get_by_role("button", name="Sign out").click()
+    other_tab.get_by_test_id("stSidebar").get_by_role("button", name="Sign out").click()
     other_tab.get_by_role("button", name="Sign out now").click()
     expect(app_text(other_tab)).to_have_text(STRANGER)
     assert table.request.get(first.value.url).status == 403
