@@ -52,7 +52,7 @@ with st.container(horizontal=True):
     widgets.figure("Experts’ alpha", humans.alpha, explanation="How well the experts agree with each other.")
 charts = st.container()
 with st.expander("All statistics"):
-    widgets.table(statistics_table(result, found.agreement), "statistics", height="content")
+    widgets.table(statistics_table(result, found.agreement), "statistics", wrap=True)
 
 offer_bias(ctx, selection, judge)
 with st.container(horizontal=True):

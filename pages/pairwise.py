@@ -35,7 +35,7 @@ if not report.pairs:
 
 paragraphs = [" ".join(systems_finding(who, each) for who, each in preferences.items())]
 paragraphs += [judge_finding(judge, result)] if judge and result else []
-widgets.finding("\n".join(filter(None, paragraphs)) or "No pair has a usable verdict yet.")
+widgets.finding("\n\n".join(filter(None, paragraphs)) or "No pair has a usable verdict yet.")
 for note in notes(report):
     st.caption(widgets.plain(note))
 if len(selection.sample_ids) > 1:

@@ -35,7 +35,7 @@ elif view == "Speed and cost":
 elif not systems:
     with st.container(border=True):
         st.text(rankings.NO_PASSAGES)
-        link("datasets", "Import passages", dataset=dataset.name)
+        link("datasets", "Import passages", dataset=dataset.name, view="Import")
         link("retrieval", "Fill it from a knowledge base", dataset=dataset.name, view="Fill from Bedrock")
 elif view == "Filters":
     with choices:

@@ -12,7 +12,7 @@ from reviewkit.ui.widgets import heading, switch
 
 ctx = context()
 heading("Rounds", "Draw a sample, give it to your experts, and follow their progress.")
-top, row = st.container(), st.container(horizontal=True, width=860)
+top, row = st.container(), st.container(horizontal=True)
 with row:
     dataset = pick_dataset(ctx)
 

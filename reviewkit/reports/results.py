@@ -73,6 +73,23 @@ def summary_table(results: Iterable[MetricResult]) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def trend_finding(judge: str, points: Sequence[TrendPoint], style: str) -> str:
+    """From this judge's first run to its last, since other judges' scores need not compare."""
+    systems: dict[str, list[TrendPoint]] = {}
+    for point in points:
+        if point.judge == judge and point.figure.value is not None:
+            systems.setdefault(point.system, []).append(point)
+    moves = [
+        f"{system} went from {own[0].figure.text(style)} in run {own[0].run} "
+        f"to {own[-1].figure.text(style)} in run {own[-1].run}"
+        for system, own in systems.items()
+        if len(own) > 1
+    ]
+    if not moves:
+        return f"{judge} has scored no system twice. Run it again after a change to see a trend."
+    return f"By {judge}, {'; '.join(moves[:_NAMED])}. Compare tests whether a change is more than chance."
+
+
 def trend_table(points: Sequence[TrendPoint], style: str) -> pd.DataFrame:
     rows = [
         (p.run, f"{p.created_at:%Y-%m-%d %H:%M}", p.judge, p.system, p.figure.text(style), p.figure.n)

@@ -41,7 +41,7 @@ def trend_chart(points: Sequence[TrendPoint], title: str, style: str) -> alt.Lay
     rows = [
         (
             str(p.run),
-            f"Run {p.run}, {p.created_at:%d %b}",
+            f"Run {p.run}, {p.created_at:%d %b}: {p.judge}",
             p.judge,
             p.system,
             p.figure.text(style),
@@ -51,10 +51,12 @@ def trend_chart(points: Sequence[TrendPoint], title: str, style: str) -> alt.Lay
     ]
     data = pd.DataFrame(rows, columns=["name", "Run", "Judge", "System", "Figure", "value", "low", "high"])
     base = alt.Chart(data.astype({"value": float, "low": float, "high": float})).encode(
-        x=alt.X("Run:N", sort=list(data["Run"].unique()), title=None).axis(labelAngle=0, labelOverlap=True),
+        x=alt.X("Run:N", sort=list(data["Run"].unique()), title=None).axis(
+            labelAngle=0, labelOverlap=True, labelExpr="split(datum.label, ': ')"
+        ),
         xOffset=alt.XOffset("System:N", scale=alt.Scale(paddingOuter=1)),
         color=alt.Color("System:N").legend(orient="bottom", labelLimit=260),
-        tooltip=["Run:N", "Judge:N", "System:N", "Figure:N"],
+        tooltip=["Run:N", "System:N", "Figure:N"],
     )
     value = alt.Y("value:Q", title=title).scale(zero=False).axis(format=style)
     dots = base.mark_point(filled=True, size=130, opacity=1, cursor="pointer")

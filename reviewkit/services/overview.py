@@ -94,7 +94,7 @@ def _judge_approval(ctx: Context, dataset_id: int) -> Step:
     lines += map(approval_finding, standing)
     for each in unsigned:
         found = DECISIONS[each.result.decision].lower()
-        lines.append(f"Not approved: {each.judge} on {each.criterion}. Its last evaluation said {found}.")
+        lines.append(f"Not approved yet: {each.judge} on {each.criterion}. Its last evaluation said {found}.")
     shown = (trusted or [each.evaluation for each in given] or unsigned)[0]
     return Step(
         title,

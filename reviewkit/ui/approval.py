@@ -68,9 +68,9 @@ def rubric_approval(ctx: Context) -> None:
         st.subheader("Do experts read it alike?", anchor=False)
         for each in review.agreement:
             st.text(str(each))
-        if ctx.may(Permission.APPROVE):
-            st.subheader("Your decision", anchor=False)
-            _decide(ctx, version, review)
+    if ctx.may(Permission.APPROVE):
+        st.subheader("Your decision", anchor=False)
+        _decide(ctx, version, review)
 
 
 def _history(approval: Approval) -> None:

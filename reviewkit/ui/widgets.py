@@ -29,13 +29,18 @@ def plain(text: str) -> str:
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text).replace("\n", "  \n")
 
 
+def without_flags(message: str) -> str:
+    """Messages end in the command line's flag, such as (--scale), which means nothing on a page."""
+    return re.sub(r" \(--[a-z0-9-]+\)", "", message)
+
+
 @contextmanager
 def attempt() -> Iterator[None]:
     """Show a ReviewkitError as a message, and carry on after the block."""
     try:
         yield
     except ReviewkitError as error:
-        st.error(plain(str(error)), icon=":material/error:")
+        st.error(plain(without_flags(str(error))), icon=":material/error:")
 
 
 def heading(title: str, purpose: str) -> None:
@@ -76,11 +81,19 @@ def figure(label: str, value: Figure, style: str = ".3f", explanation: str | Non
         st.caption(plain(" · ".join(part for part in parts if part)))
 
 
-def table(frame: "pd.DataFrame", name: str, **options: Any) -> None:
-    """A table with its download. Only its first rows travel to the browser. `name` is unique on the page."""
+def table(frame: "pd.DataFrame", name: str, *, wrap: bool = False, **options: Any) -> None:
+    """A table with its download. Only its first rows travel to the browser. `name` is unique on the page.
+
+    `wrap` is for a short table of sentences, which a grid would cut off.
+    """
     from reviewkit.formats.export import table_file
 
-    st.dataframe(frame.head(MAX_TABLE_ROWS), hide_index=True, placeholder="–", **options)
+    shown = frame.head(MAX_TABLE_ROWS)
+    if wrap:
+        cells = shown.astype(object).where(shown.notna(), "–").map(lambda cell: plain(str(cell)))
+        st.table(cells, hide_index=True, border="horizontal")
+    else:
+        st.dataframe(shown, hide_index=True, placeholder="–", **options)
     cut = f" (all {len(frame):,} rows)" if len(frame) > MAX_TABLE_ROWS else ""
     download(f"Download{cut}", lambda: table_file(frame, "csv"), f"{name}.csv", type="tertiary")
 

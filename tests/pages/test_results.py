@@ -5,7 +5,7 @@ from reviewkit.domain.scale import Scale
 from reviewkit.domain.templates import TEMPLATES
 from reviewkit.services import judges, rounds, runs
 from reviewkit.ui import session
-from tests.factories import make_dataset, make_person, make_rubric
+from tests.factories import make_dataset, make_person, make_round, make_rubric
 from tests.fakes.judges import FakeChat, finish, make_judge, run_judge
 from tests.scored import RULE, rated_dataset, store_run, teachable, truth
 
@@ -29,6 +29,17 @@ def fake(ctx, monkeypatch):
     with FakeChat(teachable) as server:
         run_judge(ctx, make_judge(ctx, server, monkeypatch), selection.dataset_id, selection.measure.version)
         yield server
+
+
+def test_the_trend_follows_one_judge_and_leaves_the_others_out(ctx, open_page):
+    dataset_id, version = make_dataset(ctx, 12), make_rubric(ctx)
+    store_run(ctx, dataset_id, version, lambda *_: 5, "Other")
+    store_run(ctx, dataset_id, version, lambda *_: 2, "Same")
+    assert "no system twice" in findings(open_page("results", view="Trend"))
+    sample_id = make_round(ctx, dataset_id, version, size=6).sample_id
+    store_run(ctx, dataset_id, version, lambda *_: 3, "Same", sample_id)
+    said = findings(open_page("results", view="Trend"))
+    assert "went from 2.00" in said and "to 3.00" in said
 
 
 def test_labels_lower_is_better_and_a_run_of_failures_render_in_every_view(ctx, open_page):

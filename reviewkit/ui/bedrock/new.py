@@ -105,6 +105,7 @@ def _metrics(ctx: Context, dataset: Dataset, job_type: JobType) -> tuple[list[st
         "Metrics",
         options,
         [wanted] if wanted in options else [],
+        placeholder="Choose one or more",
         help="A criterion is sent with your rubric’s wording, and a built-in metric uses Bedrock’s.",
     )
     return chosen, rubric

@@ -12,7 +12,7 @@ from reviewkit.formats.read import read
 from reviewkit.services import imports, rubrics
 from reviewkit.services.context import Context
 from reviewkit.ui.navigation import go
-from reviewkit.ui.widgets import announce, attempt, plain
+from reviewkit.ui.widgets import announce, attempt, plain, without_flags
 
 _PREVIEW_ROWS = 8
 _MAX_ROLE_BOXES = 60
@@ -169,8 +169,9 @@ def _rating_options(
 
 def _summarise(batch: Batch) -> None:
     if batch.problems:
+        problems = without_flags(str(BadFile(batch.problems)))
         st.error(
-            plain(f"Nothing can be imported until this is put right:\n{BadFile(batch.problems)}"),
+            plain(f"Nothing can be imported until this is put right:\n{problems}"),
             icon=":material/error:",
         )
         return
@@ -182,7 +183,10 @@ def _summarise(batch: Batch) -> None:
         "verdicts on pairs": len(batch.verdicts),
     }
     found = ", ".join(f"{count:,} {noun}" for noun, count in counts.items() if count)
-    st.info(plain("\n".join([f"Found {found} ({batch.format}).", *batch.notes])), icon=":material/search:")
+    st.info(
+        plain("\n".join([f"Found {found} ({batch.format}).", *map(without_flags, batch.notes)])),
+        icon=":material/search:",
+    )
 
 
 def _preview(batch: Batch) -> None:

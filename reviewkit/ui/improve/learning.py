@@ -29,7 +29,7 @@ def themes_view(ctx: Context, selection: Selection, judge: JudgeVersion) -> None
         bar_chart({theme.name: len(theme.subjects) for theme in themes}, "Disagreements"), "theme"
     )
     with st.expander("A typical note of each theme"):
-        widgets.table(report.themes_table(themes), "themes")
+        widgets.table(report.themes_table(themes), "themes", wrap=True)
     theme = widgets.choose("Read the items of", {theme.name: theme for theme in themes}, "theme")
 
     teachable = disagreements.has_prompt(judge) and ctx.may(Permission.EDIT)

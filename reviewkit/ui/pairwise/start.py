@@ -29,7 +29,7 @@ def first_pairs(ctx: Context, dataset: Dataset) -> None:
     if len(systems) < 2:
         has = f"only “{systems[0]}”" if systems else "no answers"
         message = f"A pair needs two systems’ answers to one question, and this dataset has {has}."
-        next_step(message, "datasets", "Import another system’s answers", dataset=dataset.name)
+        next_step(message, "datasets", "Import another system’s answers", dataset=dataset.name, view="Import")
     with st.container(border=True):
         st.text(f"Nobody has compared the answers of these {len(systems):,} systems yet.")
         to_experts(dataset)

@@ -50,7 +50,7 @@ def show_tables(found: Compared, sources: dict[str, Preferences], judge: str | N
         widgets.table(words.ranking_table(sources), "ranking")
     if judge:
         widgets.table(
-            words.statistics_table(found.report.judges[judge], found.report), "statistics", height="content"
+            words.statistics_table(found.report.judges[judge], found.report), "statistics", wrap=True
         )
     widgets.download(
         "Download every combined verdict",

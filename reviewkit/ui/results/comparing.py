@@ -65,7 +65,7 @@ def faults_view(ctx: Context, dataset: Dataset) -> None:
     if not (kinds := {FAULTS[name][0]: subjects for name, subjects in found.subjects.items() if subjects}):
         return
     widgets.linked_chart(bar_chart({name: len(ids) for name, ids in kinds.items()}, "Wrong answers"), "fault")
-    widgets.table(report.faults_table(found), "faults")
+    widgets.table(report.faults_table(found), "faults", wrap=True)
     kind = widgets.choose("Read the answers", {name: name for name in kinds}, "fault", width=420)
     for subject_id in widgets.page_of(kinds[kind], f"{side.label}-{kind}", PAGE_SIZE):
         with st.container(border=True):

@@ -71,13 +71,12 @@ def trend_view(ctx: Context, dataset: Dataset) -> None:
     )
     with st.spinner("Adding up each run…"):
         points = scores.trend(ctx, run, metric, label)
-    if len({point.run for point in points}) == 1:
-        st.info("Only this run has scored the criterion. Run a judge again after a change to see a trend.")
+    style = report.SHARE if label else report.MEAN
+    widgets.finding(report.trend_finding(run.judge, points, style))
     st.caption(
         "A line joins the runs of one judge version, since other judges’ scores need not compare. "
         "Click a run to open it."
     )
-    style = report.SHARE if label else report.MEAN
     title = f"Share of {label}" if label else report.titled(metric, scale)
     for row in st.altair_chart(
         trend_chart(points, title, style), key="trend", on_select="rerun"

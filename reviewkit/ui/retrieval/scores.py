@@ -63,7 +63,7 @@ def show_ranking(scored: Scored, baseline: Scored | None, about: About) -> None:
         for row in right[0].altair_chart(chart, on_select="rerun").selection["row"]:
             metric = next(name for name, title in METRICS.items() if title == row["name"])
     with st.expander("All statistics"):
-        widgets.table(words.metrics_table(scored, changes), "retrieval")
+        widgets.table(words.metrics_table(scored, changes), "retrieval", wrap=True)
     table, title = words.questions_table(scored, baseline, metric), "The questions, worst first"
     for bar in bars:
         table = table[first_ranks(scored).reindex(table["Id"]).to_numpy() == bar["Rank"]]
@@ -135,6 +135,8 @@ def _show_question(key: str, systems: Sequence[Scored], about: About) -> None:
                 results["Passage"] = [passage["text"] for passage in ranked(response.passages)][
                     : len(results)
                 ]
-        st.dataframe(results, hide_index=True, placeholder="–")
+        st.dataframe(
+            results, hide_index=True, placeholder="–", row_height=70 if "Passage" in results else None
+        )
         if missed:
             st.text(f"Not found: {', '.join(missed[:20])}{' …' * (len(missed) > 20)}")

@@ -113,7 +113,7 @@ def show_labels(ctx: Context, dataset: Dataset) -> None:
             "Import the questions with a `reference_sources` column, such as `claims.pdf; faq.md`. "
             "These name documents, so they outlast a change of chunking."
         )
-        link("datasets", "Import", dataset=dataset.name)
+        link("datasets", "Import", dataset=dataset.name, view="Import")
 
 
 def _edit_files(ctx: Context, dataset: Dataset) -> None:

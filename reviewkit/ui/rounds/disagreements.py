@@ -53,6 +53,8 @@ def _finding(worst: Disagreement) -> str:
 def _items(ctx: Context, round_: Round, chosen: Disagreement, split: Split) -> None:
     if hidden := split.items - len(split.subject_ids):
         st.caption(f"Hidden until you have rated them yourself: {hidden:,}.")
+    if chosen.criterion.mode == "pair":
+        st.caption("A is the answer on the left.")
     for dispute in adjudication.disputes(ctx, round_.id, page_of(split.subject_ids, "disputes", size=5)):
         with st.container(border=True):
             st.text(sides(chosen.criterion, dispute.sides[chosen.criterion_id]))

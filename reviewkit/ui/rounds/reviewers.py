@@ -22,10 +22,8 @@ def show_reviewers(ctx: Context, round_: Round) -> None:
         return
     reviewers = choose("Criterion", by_criterion, "criterion", width=420)
     finding(_finding(reviewers))
-    table(
-        pd.DataFrame([each.cells for each in reviewers]).rename(columns=str.capitalize),
-        f"reviewers-{round_.name}",
-    )
+    cells = pd.DataFrame([each.cells for each in reviewers]).rename(columns=str.capitalize)
+    table(cells.loc[:, (cells != "–").any()], f"reviewers-{round_.name}", wrap=True)
     st.caption(
         "Ranges are 95% intervals. Time is the median. "
         "Leniency is how many points kinder than their colleagues "

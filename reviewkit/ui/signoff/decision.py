@@ -39,8 +39,7 @@ def show_evaluation(ctx: Context, claim: Claim, standing: Standing, history: lis
 
 def show_report(ctx: Context, evaluation: Evaluation, sample: Sample) -> None:
     st.text(
-        f"One file with the rubric, judge, figures and approval of look {evaluation.look} at "
-        f"{evaluation.judge}. "
+        f"One file with the rubric, figures and approval of {evaluation.judge} (look {evaluation.look}). "
         "With the ratings beside it, an auditor can recompute the decision."
     )
     with st.container(horizontal=True):
@@ -91,14 +90,14 @@ def _result(ctx: Context, claim: Claim, standing: Standing, evaluation: Evaluati
         "The range in brackets is where the true figure very probably "
         "lies, and a check passes only if all of it meets the limit."
     )
-    table(gate.parts_table(evaluation), "checks")
+    table(gate.parts_table(evaluation), "checks", wrap=True)
     if result.decision == "not_trusted":
         link("improve", "Improve the judge")
     elif result.more_ratings and claim.sample.sealed and not standing.progress.waiting and may_decide(ctx):
         _rate_more(ctx, claim, result.more_ratings)
     with st.expander("Supporting evidence"):
         st.caption("Such as how well the experts agree with each other. It plays no part in the decision.")
-        table(gate.supporting_table(evaluation), "supporting-evidence", height="content")
+        table(gate.supporting_table(evaluation), "supporting-evidence", wrap=True)
 
 
 def _rate_more(ctx: Context, claim: Claim, wanted: int) -> None:

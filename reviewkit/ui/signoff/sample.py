@@ -57,7 +57,7 @@ def show_scoring(ctx: Context, claim: Claim, progress: Progress) -> None:
         if progress.unscored and judge.kind == "bedrock":
             link("bedrock", "Run a Bedrock job on the sealed sample")
         elif progress.unscored:
-            link("datasets", "Import its scores for the rest")
+            link("datasets", "Import its scores for the rest", view="Import")
     elif progress.unscored or progress.run_id:
         launcher(ctx, claim.run_plan, "Run the judge", f"sealed-{claim.sample.id}")
 
