@@ -87,7 +87,22 @@ def _printable(text: str) -> str:
 
 def write_file(path: Path, data: bytes) -> None:
     try:
-        path.write_bytes(data)
+        _write_whole(path, data)
     except OSError as error:
         raise ReviewkitError(f"Cannot write {path}: {error.strerror}.") from None
     say(f"Wrote {path}.", error=True)
+
+
+def _write_whole(path: Path, data: bytes) -> None:
+    """On a full disk, an earlier file stays, and no half of this one can pass for all of it."""
+    if path.exists() and not path.is_file():  # a pipe or a terminal
+        path.write_bytes(data)
+        return
+    path = path.resolve()
+    draft = path.with_name(f".{path.name}.part")
+    try:
+        draft.touch(path.stat().st_mode if path.exists() else 0o666)
+        draft.write_bytes(data)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -78,8 +78,17 @@ def export(ctx: Context, only: Filter) -> bytes:
 
 def in_words(event: dict[str, Any]) -> dict[str, Any]:
     """An event for a table that people read."""
-    details = (
-        f"{name.replace('_', ' ')}: {', '.join(map(str, value)) if isinstance(value, list) else value}"
-        for name, value in event["details"].items()
-    )
-    return {**event, "time": f"{event['time']:%Y-%m-%d %H:%M:%S} UTC", "details": "; ".join(details)}
+    return {**event, "time": f"{event['time']:%Y-%m-%d %H:%M:%S} UTC", "details": _words(event["details"])}
+
+
+def _words(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_inner, value))
+    if isinstance(value, dict):
+        given = {name: part for name, part in value.items() if part not in (None, [], {})}
+        return "; ".join(f"{name.replace('_', ' ')}: {_inner(part)}" for name, part in given.items())
+    return str(value)
+
+
+def _inner(value: Any) -> str:
+    return f"({_words(value)})" if isinstance(value, dict) else _words(value)

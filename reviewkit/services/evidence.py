@@ -168,7 +168,7 @@ def with_notes(conn: Connection, table: pd.DataFrame) -> pd.DataFrame:
         ids = table.loc[table["kind"] == kind, "row_id"]
         chosen = (query.where(source.c.id.in_(some)) for some in batches(sorted(ids.tolist())))
         found = {row_id: note for each in chosen for row_id, note in conn.execute(each)}
-        notes[ids.index] = [found.get(row_id, "") for row_id in ids.tolist()]
+        notes.loc[ids.index] = np.array([found.get(row_id, "") for row_id in ids.tolist()], object)
     return table.assign(note=notes.astype("str"))
 
 

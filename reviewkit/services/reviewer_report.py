@@ -10,6 +10,7 @@ from sqlalchemy import Connection, func, select
 from reviewkit.db import tables as t
 from reviewkit.db.bulk import read_frame
 from reviewkit.domain.figures import Figure
+from reviewkit.domain.gate import WITHHELD
 from reviewkit.domain.permissions import Permission
 from reviewkit.domain.rubric import Criterion
 from reviewkit.services import rounds
@@ -59,7 +60,7 @@ class Split:
     answers: tuple[str, ...]
     items: int
     subject_ids: list[int]
-    """Those that this person may read: none if the sample is sealed, nor any that they have yet to rate."""
+    """Those that this person may read: none that they have yet to rate."""
 
     def __str__(self) -> str:
         return f"{' or '.join(f'“{answer}”' for answer in self.answers)} ({self.items:,})"
@@ -86,9 +87,10 @@ def reviewers(ctx: Context, round_id: int) -> list[Reviewer]:
             _seconds(conn, round_id),
             _gold(conn, round_id),
         )
-    found, alone = [], Standing(*[Figure.undefined(ALONE, 0)] * 2)
+        sealed = _sealed(conn, round_id)
+    found, alone = [], Standing(*[Figure.undefined(WITHHELD if sealed else ALONE, 0)] * 2)
     for each in criteria:
-        standing = standings(each.panel)
+        standing = {} if sealed else standings(each.panel)
         for name, assigned, done in progress.itertuples(index=False):
             hits = np.array(gold[name, each.criterion_id], float)
             accuracy = share(hits, len(hits), "No gold item is rated.")
@@ -102,18 +104,25 @@ def disagreements(ctx: Context, round_id: int) -> list[Disagreement]:
     """For each criterion, the most disputed first."""
     with ctx.db.read() as conn:
         criteria = round_opinions(conn, round_id)
-        sealed = fetch(conn, t.sample, fetch(conn, t.review_round, round_id).sample_id).sealed
+        sealed = _sealed(conn, round_id)
         hidden = yet_to_rate(conn, ctx.person_id)
     found = []
     for each in criteria:
         splits = [
-            Split(answers, len(ids), [] if sealed else [one for one in ids if one not in hidden])
+            Split(answers, len(ids), [one for one in ids if one not in hidden])
             for answers, ids in sorted(_splits(each).items(), key=lambda split: -len(split[1]))
+            if not sealed
         ]
         humans = each.agreement
         counts = each.compared, humans.disputed, humans.adjudicated
-        found.append(Disagreement(each.criterion_id, each.criterion, *counts, humans.alpha, splits))
+        alpha = Figure.undefined(WITHHELD) if sealed else humans.alpha
+        found.append(Disagreement(each.criterion_id, each.criterion, *counts, alpha, splits))
     return sorted(found, key=lambda each: -each.disputed / (each.compared or 1))
+
+
+def _sealed(conn: Connection, round_id: int) -> bool:
+    """Read after each rating, any figure that depends on the scores would give them away one by one."""
+    return bool(fetch(conn, t.sample, fetch(conn, t.review_round, round_id).sample_id).sealed)
 
 
 def _splits(opinions: Opinions) -> dict[tuple[str, ...], list[int]]:

@@ -81,19 +81,18 @@ def save_draft(ctx: Context, rubric: Rubric, *, based_on: RubricVersion | None =
 
 
 @needs(Permission.EDIT)
-def discard_draft(ctx: Context, version_id: int) -> None:
+def discard_draft(ctx: Context, draft: RubricVersion) -> None:
     with ctx.db.write() as conn:
-        version = _draft(conn, version_id)
-        conn.execute(delete(t.rubric_version).where(t.rubric_version.c.id == version_id))
-        audit(conn, ctx, "rubric.discard", version.label)
+        _check_unchanged(conn, draft)
+        conn.execute(delete(t.rubric_version).filter_by(id=draft.id))
+        audit(conn, ctx, "rubric.discard", draft.label)
 
 
 @needs(Permission.EDIT)
 def publish(ctx: Context, draft: RubricVersion, clarified: Collection[str] = ()) -> RubricVersion:
     """Freeze the draft. A reworded criterion keeps its people's ratings only if named in `clarified`."""
     with ctx.db.write() as conn:
-        if _draft(conn, draft.id).edit != draft.edit:
-            raise Conflict("Someone changed this draft since you read it. Look at their change first.")
+        _check_unchanged(conn, draft)
         return freeze(conn, ctx, draft.id, clarified)
 
 
@@ -223,10 +222,12 @@ def freeze(conn: Connection, ctx: Context, version_id: int, clarified: Collectio
     return version
 
 
-def _draft(conn: Connection, version_id: int) -> RubricVersion:
-    if fetch(conn, t.rubric_version, version_id, lock=True).published_at:
+def _check_unchanged(conn: Connection, draft: RubricVersion) -> None:
+    stored = fetch(conn, t.rubric_version, draft.id, lock=True)
+    if stored.published_at:
         raise Conflict("That version is already published, and cannot change.")
-    return load_version(conn, version_id)
+    if stored.edit != draft.edit:
+        raise Conflict("Someone changed this draft since you read it. Look at their change first.")
 
 
 def _state(version: RubricVersion | None) -> tuple[int, int, bool] | None:

@@ -37,6 +37,9 @@ CHORES = (Chore(5, bedrock.advance), Chore(1, lambda ctx: empty_inbox(ctx.db)))
 class Worker:
     """Call `step` again and again, and then `close`, from one thread."""
 
+    trouble = ""
+    """What holds up this process's worker. It is kept here because the database may be the cause."""
+
     def __init__(self, ctx: Context, *, only: int | None = None, chores: tuple[Chore, ...] = ()) -> None:
         self._ctx, self._only = ctx, only
         self._lock = WorkerLock(ctx.db)
@@ -48,7 +51,6 @@ class Worker:
         self._chores = dict.fromkeys(chores, 0.0)
         self._next_look = 0.0
         self._running: list[int] | None = None
-        self._trouble = ""
 
     @property
     def finished(self) -> bool:
@@ -65,13 +67,13 @@ class Worker:
                 self._send(job)
             if not (self._only and self.finished):
                 self._unsaved = self._callers.collect(self._next_look - time.monotonic())
-            self._trouble = ""
+            Worker.trouble = ""
         except Exception as error:
-            if str(error) != self._trouble:
-                log.warning(
-                    "The worker will try again: %s", error, exc_info=not isinstance(error, ReviewkitError)
-                )
-            self._trouble = str(error)
+            foreseen = isinstance(error, ReviewkitError)
+            trouble = str(error) if foreseen else "Something went wrong. The server's log has the cause."
+            if trouble != Worker.trouble:
+                log.warning("The worker will try again: %s", error, exc_info=not foreseen)
+            Worker.trouble = trouble
             time.sleep(RETRY_SECONDS)
 
     def close(self) -> None:

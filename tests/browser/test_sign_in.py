@@ -40,7 +40,7 @@ def test_on_a_cold_server_no_page_gives_data_to_a_stranger_or_to_a_reviewer_beyo
     hidden = import_files(ctx, {"a.jsonl": jsonl([row])}, "SECRET dataset").dataset_id
     version = make_rubric(ctx)
     make_round(ctx, hidden, version, [make_person(ctx, "SECRET colleague")])
-    make_round(ctx, make_dataset(ctx, 2, ("SECRET system",)), version, [make_person(ctx, "Ada")])
+    make_round(ctx, make_dataset(ctx, 2, ("SECRET system",)), version, [make_person(ctx, "Invitee")])
     make_team(ctx)
     paths = ["people", *sorted(path.stem for path in FOLDER.glob("*.py")), ""]
     plain_streamlit = [harness.COMMAND[0], "-m", "streamlit", "run", "app.py", "--server.port"]
@@ -53,9 +53,9 @@ def test_on_a_cold_server_no_page_gives_data_to_a_stranger_or_to_a_reviewer_beyo
             page.goto(f"{server.url}/{path}")
             expect(app_text(page)).to_have_text(STRANGER)
         assert STRANGER.encode() in heard
-        assert not re.search(rb"SECRET|Question|Ada", heard)
+        assert not re.search(rb"SECRET|Question|Invitee", heard)
 
-        page = sign_in(browser, server, ctx, "Ada")
+        page = sign_in(browser, server, ctx, "Invitee")
         expect(page.locator(".question")).to_contain_text("Question")
         expect(page.get_by_test_id("stSidebarNav")).to_have_count(0)
         server.kill()
@@ -83,24 +83,24 @@ def test_a_solo_tab_stops_when_the_team_starts_and_the_first_admin_keeps_their_w
         link = re.search(r"http\S+/join/\w+", second.log.read_text())[0]
         assert page.request.get(link).ok  # as a mail scanner would
         page.goto(link)
-        page.get_by_label("Your name").fill("Grace")
+        page.get_by_label("Your name").fill("First admin")
         page.get_by_role("button", name="Continue").click()
-        expect(page.get_by_text("Signed in as Grace")).to_be_visible()
+        expect(page.get_by_text("Signed in as First admin")).to_be_visible()
         page.goto(link)  # a used link still leads home
-        expect(page.get_by_text("Signed in as Grace")).to_be_visible()
+        expect(page.get_by_text("Signed in as First admin")).to_be_visible()
     assert second.log.read_text().count(link[-20:]) == 1
-    assert current(ctx, dataset_id)[["rater", "value"]].values.tolist() == [["Grace", 4]]
+    assert current(ctx, dataset_id)[["rater", "value"]].values.tolist() == [["First admin", 4]]
 
 
 def test_removing_someone_or_signing_out_stops_their_open_tabs(ctx, team_server, browser):
     dataset_id = make_dataset(ctx, 3)
-    ada = make_person(ctx, "Ada")
-    make_round(ctx, dataset_id, make_rubric(ctx), [ada])
-    card = sign_in(browser, team_server, ctx, "Ada")
+    invitee = make_person(ctx, "Invitee")
+    make_round(ctx, dataset_id, make_rubric(ctx), [invitee])
+    card = sign_in(browser, team_server, ctx, "Invitee")
     expect(card.locator(".question")).to_be_visible()
     card.keyboard.press("4")
     wait_until(lambda: len(current(ctx, dataset_id)))
-    people.edit(ctx, ada.person_id, active=False)
+    people.edit(ctx, invitee.person_id, active=False)
     card.keyboard.press("1")
     expect(app_text(card)).to_have_text(STRANGER)
     assert current(ctx, dataset_id)["value"].tolist() == [4]
@@ -109,7 +109,7 @@ def test_removing_someone_or_signing_out_stops_their_open_tabs(ctx, team_server,
     table = sign_in(browser, team_server, ctx, "Root", "admin")
     with table.expect_download() as first:
         table.get_by_role("button", name="Download", exact=True).click()
-    assert "Ada" in first.value.path().read_text()
+    assert "Invitee" in first.value.path().read_text()
     assert table.request.get(first.value.url).ok
     assert card.request.get(first.value.url).status == 403
 
@@ -125,7 +125,7 @@ def test_removing_someone_or_signing_out_stops_their_open_tabs(ctx, team_server,
 
 
 def test_oidc_admits_only_invited_and_verified_addresses(ctx, home, tmp_path, browser):
-    access.invite(ctx, "Ada", ["owner"], "Ada@example.com")
+    access.invite(ctx, "Invitee", ["owner"], "Invitee@example.com")
     secrets = tmp_path / "secrets.toml"
     server = Server(home, "--team", env={"STREAMLIT_SECRETS_FILES": str(secrets)})
 
@@ -140,14 +140,14 @@ def test_oidc_admits_only_invited_and_verified_addresses(ctx, home, tmp_path, br
     with Provider() as provider:
         secrets.write_text(provider.secrets(server.url))
         with server:
-            for refused in (log_in("eve@example.com"), log_in("ada@example.com", verified=False)):
+            for refused in (log_in("stranger@example.com"), log_in("invitee@example.com", verified=False)):
                 expect(app_text(refused)).to_contain_text("verified e-mail address")
                 refused.context.close()
             with ctx.db.read() as conn:
                 assert not conn.execute(t.credential.select().filter_by(kind="oidc")).all()
 
-            page = log_in("ada@EXAMPLE.com")
-            expect(page.get_by_text("Signed in as Ada")).to_be_visible()
+            page = log_in("invitee@EXAMPLE.com")
+            expect(page.get_by_text("Signed in as Invitee")).to_be_visible()
             other_tab = page.context.new_page()
             other_tab.goto(server.url)
             settle(other_tab)

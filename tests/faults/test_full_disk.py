@@ -30,12 +30,14 @@ def test_an_import_that_does_not_fit_stores_nothing_and_works_once_there_is_room
     assert cli(*command, "--json").json["answers"] == 1_997
 
 
-def test_an_export_that_does_not_fit_says_so(ctx, tmp_path):
+def test_an_export_that_does_not_fit_says_so_and_keeps_the_earlier_file(ctx, tmp_path):
     make_dataset(ctx, 1_000)
-    out = tmp_path / "items.jsonl"
-    assert f"Cannot write {out}" in refusal(
-        "export", "items", "--dataset", "answers", "--out", out, room=50_000
-    )
+    out = tmp_path / "exports" / "items.jsonl"
+    out.parent.mkdir()
+    out.write_text("earlier")
+    said = refusal("export", "items", "--dataset", "answers", "--out", out, room=50_000)
+    assert f"Cannot write {out}" in said
+    assert [path.read_text()[:20] for path in out.parent.iterdir()] == ["earlier"]
 
 
 @pytest.mark.parametrize("share", [0.1, 0.9], ids=["for its tables", "for its rows"])
@@ -70,6 +72,7 @@ def test_a_run_keeps_the_replies_it_paid_for_until_there_is_room(ctx, monkeypatc
         plan = Plan(dataset_id=make_dataset(ctx, 10), judge_version_id=judge.id, rubric_version_id=rubric.id)
         started = runs.start(ctx, plan)
         event.listen(ctx.db.engine, "checkout", limit)
-        loop.wait_for(ctx, started.id)
-    assert "disk is full" in caplog.text
+        shown = []
+        loop.wait_for(ctx, started.id, lambda: shown.append(loop.Worker.trouble))
+    assert any("disk is full" in each for each in shown) and not shown[-1]
     assert runs.get(ctx, started.id).outcomes["scored"] == len(fake.requests) == 10

@@ -12,20 +12,20 @@ def press(app, label):
 
 def test_an_admin_invites_changes_and_removes_someone(ctx, open_page):
     app = open_page("people")
-    app.text_input[0].set_value("Ada")
-    assert "Send this link to Ada" in press(app, "Invite")[0]
+    app.text_input[0].set_value("Invitee")
+    assert "Send this link to Invitee" in press(app, "Invite")[0]
     assert "/join/" in app.code[0].value
     assert not app.run().code
 
-    app.text_input[0].set_value("Ada")
+    app.text_input[0].set_value("Invitee")
     assert "that name already" in press(app, "Invite")[0]
     assert "last admin" in press(app, "Remove")[0]
 
-    app.selectbox(key="person").set_value(people.find(ctx, "Ada").id).run()
-    app.text_input[1].set_value("Ada King")
+    app.selectbox(key="person").set_value(people.find(ctx, "Invitee").id).run()
+    app.text_input[1].set_value("Senior invitee")
     app.pills[1].set_value(["lead"])
-    assert press(app, "Save") == ["Saved Ada King."]
-    assert people.find(ctx, "Ada King").roles == {"lead"}
+    assert press(app, "Save") == ["Saved Senior invitee."]
+    assert people.find(ctx, "Senior invitee").roles == {"lead"}
     for label, status in [
         ("Remove", "Removed"),
         ("Invite again", "Invited"),
@@ -37,12 +37,12 @@ def test_an_admin_invites_changes_and_removes_someone(ctx, open_page):
 
 def test_the_next_invitation_does_not_inherit_the_last_ones_roles(ctx, open_page):
     app = open_page("people")
-    app.text_input[0].set_value("Ada")
+    app.text_input[0].set_value("Invitee")
     app.pills[0].set_value(["admin"])
     press(app, "Invite")
-    app.text_input[0].set_value("Ben")
+    app.text_input[0].set_value("Newcomer")
     press(app, "Invite")
-    assert [people.find(ctx, name).roles for name in ("Ada", "Ben")] == [{"admin"}, {"reviewer"}]
+    assert [people.find(ctx, name).roles for name in ("Invitee", "Newcomer")] == [{"admin"}, {"reviewer"}]
 
 
 @pytest.fixture

@@ -82,11 +82,11 @@ def test_two_editors_cannot_overwrite_each_other(ctx):
 def test_a_published_version_is_frozen_and_a_draft_cannot_be_rated(ctx):
     version = make_rubric(ctx)
     with pytest.raises(Conflict):
-        rubrics.discard_draft(ctx, version.id)
+        rubrics.discard_draft(ctx, version)
     draft = rubrics.save_draft(ctx, version.rubric.changed(instructions="New"), based_on=version)
     with pytest.raises(ReviewkitError, match="Publish Rubric v2"):
         make_round(ctx, make_dataset(ctx), draft)
-    rubrics.discard_draft(ctx, draft.id)
+    rubrics.discard_draft(ctx, draft)
     assert rubrics.list_versions(ctx) == [version]
 
 

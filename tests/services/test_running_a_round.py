@@ -1,7 +1,6 @@
 """Reassigning, practice and gold items, and the figures for each reviewer."""
 
 from collections import Counter
-from dataclasses import replace
 from io import BytesIO
 
 import pandas as pd
@@ -213,6 +212,8 @@ def test_a_sealed_rounds_disagreements_are_only_counted(ctx, trio):
         assert reviewer_report.reviewers(ctx, round_.id)[0].agreement.value is None
         rate_all(trio[0], round_, lambda *_: 2)
         rate_all(trio[1], round_, lambda *_: 4)
-        [found[sealed]] = reviewer_report.disagreements(ctx, round_.id)[0].splits
-    assert (found[False].answers, len(found[False].subject_ids)) == (("2", "4"), 4)
-    assert found[True] == replace(found[False], subject_ids=[])
+        [found[sealed]] = reviewer_report.disagreements(ctx, round_.id)
+        assert (reviewer_report.reviewers(ctx, round_.id)[0].leniency.value is None) == sealed
+    [split] = found[False].splits
+    assert (split.answers, len(split.subject_ids)) == (("2", "4"), 4)
+    assert (found[True].disputed, found[True].splits, found[True].alpha.value) == (4, [], None)

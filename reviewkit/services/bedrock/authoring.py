@@ -1,17 +1,17 @@
 """Writing a custom metric: checking it against a dataset, trying it on rated items, and keeping it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, delete
+from sqlalchemy import Connection, delete, select
 
 from reviewkit.db import tables as t
 from reviewkit.domain import prompts
 from reviewkit.domain.bedrock import checks
 from reviewkit.domain.bedrock.definition import Definition, JobType
 from reviewkit.domain.bedrock.metrics import Metric, meanings
-from reviewkit.domain.errors import ReviewkitError
+from reviewkit.domain.errors import Conflict, ReviewkitError
 from reviewkit.domain.items import Item
 from reviewkit.domain.judge import JudgeSpec
 from reviewkit.domain.permissions import Permission
@@ -55,10 +55,22 @@ def first_answers(ctx: Context, dataset_id: int, count: int) -> list[Item]:
 
 
 @needs(Permission.EDIT)
-def save(ctx: Context, definition: Definition, job_type: JobType) -> None:
-    """Keep it for jobs, in place of any of its name. Earlier jobs keep the wording that they ran with."""
+def save(
+    ctx: Context, definition: Definition, job_type: JobType, *, seen: Mapping[str, Definition] | None = None
+) -> None:
+    """Keep it for jobs, in place of any of its name. Earlier jobs keep the wording that they ran with.
+
+    `seen` has the saved metrics as an editor found them. One that has changed since is not replaced.
+    """
     _refuse_errors(definition, job_type)
     with ctx.db.write() as conn:
+        namesake = select(t.bedrock_metric.c.definition).filter_by(name=definition.name)
+        stored = conn.scalar(namesake.with_for_update())
+        if seen is not None and stored and Definition.parse(stored) != seen.get(definition.name):
+            raise Conflict(
+                f"Someone saved the metric {definition.name} while you were editing. "
+                "Give yours another name to keep both, or reload the page to see theirs."
+            )
         conn.execute(delete(t.bedrock_metric).filter_by(name=definition.name))
         add(
             conn,

@@ -22,6 +22,7 @@ from reviewkit.services.context import Context, needs
 from reviewkit.services.measures import Measure
 from reviewkit.services.memory import Memory, moment
 from reviewkit.services.rubrics import PublishedCriterion, RubricVersion, load_versions
+from reviewkit.services.samples import load_samples
 from reviewkit.services.subjects import load_subjects
 from reviewkit.stats.compare import headline_kappa
 from reviewkit.stats.results import bars, summaries
@@ -217,11 +218,16 @@ def load_runs(conn: Connection, dataset_id: int) -> list[ScoredRun]:
             metrics={each.criterion.name: each for each in version.criteria if (row.id, each.id) in used},
             trial=bool(row.options.get("trial")),
             status=row.status,
-            picked=row.method == "picked",
+            picked=row.method == "picked" and not _covers_all(conn, row.sample_id),
             created_at=row.created_at,
         )
         for row in {row.id: row for row in rows}.values()
     ]
+
+
+def _covers_all(conn: Connection, sample_id: int) -> bool:
+    [sample] = load_samples(conn, t.sample.c.id == sample_id)
+    return sample.size == len(load_catalogue(conn, sample.dataset_id).of(sample.mode))
 
 
 def load_scores(conn: Connection, run: ScoredRun, metric: PublishedCriterion) -> pd.DataFrame:

@@ -36,6 +36,7 @@ from reviewkit.ui.widgets import announce, attempt, choose, download, panes, pla
 
 _FILE = "A JSON file"
 _PREVIEWED = 20
+_SEEN = "metrics-seen"
 
 
 def author_metric(ctx: Context) -> None:
@@ -43,6 +44,9 @@ def author_metric(ctx: Context) -> None:
         job_type = choose("Job type", {JOB_TYPES[each]: each for each in AUTOMATED}, "job_type")
         dataset = pick_dataset(ctx) if datasets.list_datasets(ctx) else None
         library = authoring.library(ctx, dataset.id if dataset else None)
+        # While the editor is open, a colleague's save must not change the text in it.
+        if "choose-metric_from" not in st.session_state or _SEEN not in st.session_state:
+            st.session_state[_SEEN] = library.saved
         gaps = authoring.gaps(ctx, dataset.id) if dataset else Gaps(0, Counter())
         starts = _starts(library, job_type, gaps)
         source = choose("Start from", {**{name: name for name in starts}, _FILE: _FILE}, "metric_from")
@@ -78,7 +82,7 @@ def _starts(library: Library, job_type: JobType, gaps: Gaps) -> dict[str, Defini
         for n, c in criteria.items()
         if c.mode == "single" and shows in c.evidence
     }
-    return drafts | {f"{name} (saved metric)": saved for name, saved in library.saved.items()}
+    return drafts | {f"{name} (saved metric)": saved for name, saved in st.session_state[_SEEN].items()}
 
 
 def _uploaded() -> Definition | None:
@@ -142,11 +146,13 @@ def _use(ctx: Context, library: Library, definition: Definition, job_type: JobTy
         if ctx.may(Permission.EDIT):
             use = st.button("Use in a job", type="primary")
             if st.button("Save", help="Replaces a saved metric of this name.") or use:
-                authoring.save(ctx, definition, job_type)
-                announce(f"Saved the metric {definition.name}.")
-                if use:
-                    go("bedrock", view="New job", metric=SAVED + definition.name)
-                st.rerun()
+                with attempt():
+                    authoring.save(ctx, definition, job_type, seen=st.session_state[_SEEN])
+                    del st.session_state[_SEEN]
+                    announce(f"Saved the metric {definition.name}.")
+                    if use:
+                        go("bedrock", view="New job", metric=SAVED + definition.name)
+                    st.rerun()
         download("API JSON", json_file(definition.to_api()), f"{definition.name}.json")
         download("Console JSON", json_file(definition.to_console()), f"{definition.name}-console.json")
 

@@ -66,7 +66,7 @@ def upload(ctx: Context) -> None:
 def _read(files: list[File], key: str, options: ReadOptions) -> Batch:
     """Each click reruns the page, and a large file takes seconds to read."""
     batches: dict[str, Batch] = st.session_state.setdefault("batches", {})
-    wanted = f"{key} {options}"
+    wanted = f"{key} {[(name, value) for name, value in vars(options).items() if value]}"
     if wanted not in batches:
         with st.spinner("Reading…"):
             batches[wanted] = read(files, options)

@@ -9,6 +9,7 @@ from reviewkit.services.context import Context
 from reviewkit.ui.navigation import link
 from reviewkit.ui.session import context
 from reviewkit.ui.widgets import attempt, page_of, plain
+from reviewkit.worker.loop import Worker
 
 REFRESH_SECONDS = 1
 
@@ -65,6 +66,8 @@ def _show(ctx: Context, run: Run) -> None:
     st.caption(plain(run.progress))
     if run.reason:
         st.warning(plain(run.reason), icon=":material/pause_circle:")
+    elif run.status == "running" and Worker.trouble:
+        st.warning(plain(f"The run is held up, and will carry on by itself. {Worker.trouble}"))
     if run.outcomes["skipped"] and run.status != "running":
         reasons = runs.skip_reasons(ctx, run.id)
         st.caption(

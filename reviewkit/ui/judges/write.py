@@ -94,7 +94,10 @@ def _form(ctx: Context, base: JudgeVersion | None) -> dict[str, Any] | None:
 
 def _save(ctx: Context, name: str, spec: JudgeSpec, base: JudgeVersion | None) -> None:
     saved = judges.save(ctx, name, spec, new=base is None)
-    announce(f"Nothing changed, so it is still {saved.label}." if saved == base else f"Saved {saved.label}.")
+    said = f"Nothing changed, so it is still {saved.label}." if saved == base else f"Saved {saved.label}."
+    if base and saved.number > base.number + 1:
+        said += f" It starts from version {base.number}, so it lacks what later versions changed."
+    announce(said)
     st.session_state.setdefault("choices", {})["edit"] = saved.label
     go("judges", view="Run", judge=saved.label)
 

@@ -41,6 +41,8 @@ def show_disagreements(ctx: Context, round_: Round) -> None:
 def _finding(worst: Disagreement) -> str:
     if not worst.disputed:
         return "The reviewers gave the same answers on every item that two of them rated."
+    if not worst.splits:  # the sample is sealed
+        return f"The reviewers differ on {worst.disputed:,} of {worst.compared:,} items."
     commonest = worst.splits[0]
     return (
         f"The reviewers differ most on “{worst.criterion.name}”: {worst.disputed:,} of {worst.compared:,} "

@@ -21,13 +21,12 @@ def show_reviewers(ctx: Context, round_: Round) -> None:
         st.info("Nothing is rated in this round yet. Each reviewer's figures appear here as they rate.")
         return
     reviewers = choose("Criterion", by_criterion, "criterion", width=420)
-    finding(_finding(reviewers))
+    finding("This sample is sealed, so scores are not compared." if round_.sealed else _finding(reviewers))
     cells = pd.DataFrame([each.cells for each in reviewers]).rename(columns=str.capitalize)
     table(cells.loc[:, (cells != "–").any()], f"reviewers-{round_.name}", wrap=True)
     st.caption(
-        "Ranges are 95% intervals. Time is the median. "
-        "Leniency is how many points kinder than their colleagues "
-        "someone is on the same items; below 0 is harsher. "
+        "Ranges are 95% intervals. Time is the median. Leniency is how many points kinder than their "
+        "colleagues someone is on the same items; below 0 is harsher. "
         "Gold items have a known answer, and are not marked."
     )
     measured = [each for each in reviewers if each.leniency.value is not None]

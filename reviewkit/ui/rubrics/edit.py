@@ -175,7 +175,7 @@ def _publish(ctx: Context, draft: RubricVersion, seen_key: str) -> None:
                     "Start a round on it, or run a judge."
                 )
             else:
-                rubrics.discard_draft(ctx, draft.id)
+                rubrics.discard_draft(ctx, draft)
             st.query_params["view"] = "Read"
             st.query_params.pop("version", None)
             st.rerun()
