@@ -1,14 +1,15 @@
 """The rating loop, import, export and first start, beside Label Studio and Potato in one run.
 
-    python -m benchmarks.peers [--scripts DIR --label-studio VENV --potato DIR]
+    python -m benchmarks.peers SCRIPTS [--label-studio VENV] [--potato DIR]
 
-`--scripts` holds the peers' timing scripts, bench_label_studio.py and bench_potato.py. Without it, only
-reviewkit is timed.
+SCRIPTS holds the peers' timing scripts, bench_label_studio.py and bench_potato.py. Every tool gets
+the same items.
 """
 
 import argparse
 import json
 import os
+import runpy
 import subprocess
 import sys
 import time
@@ -17,9 +18,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+import orjson
 from playwright.sync_api import Page
 
-from benchmarks.workloads import DATASET, Shape, answers_file, load, seconds, verdict, workspace
+from benchmarks.workloads import DATASET, load, seconds, verdict, workspace
 from reviewkit.domain.rubric import Criterion, Rubric
 from reviewkit.domain.samples import Design
 from reviewkit.domain.scale import Scale
@@ -63,8 +65,16 @@ def laps(page: Page, url: str) -> list[float]:
     return times
 
 
-def ours() -> dict[str, float]:
-    data, found = answers_file(Shape(ITEMS, systems=1)), {}
+def upload(page: Page, file: Path) -> None:
+    page.locator("input[type=file]").set_input_files(file)
+    page.get_by_text("The first item").wait_for()
+    page.locator("button[kind=primary]", has_text="Import").click()
+    page.get_by_text(f"Imported {ITEMS:,} questions").wait_for()
+
+
+def ours(scripts: Path) -> dict[str, float]:
+    make_items = runpy.run_path(str(scripts / "bench_label_studio.py"))["make_items"]
+    data, found = b"\n".join(map(orjson.dumps, make_items(ITEMS))), {}
     with workspace() as ctx, TemporaryDirectory() as scratch, chromium() as browser:
         found["import"] = seconds(lambda: load(ctx, "answers.jsonl", data))
         found["export CSV"] = seconds(lambda: exports.items_file(ctx, 1, "csv"))
@@ -82,6 +92,9 @@ def ours() -> dict[str, float]:
             page.goto(server.url)
             page.get_by_role("button", name="Import your answers").wait_for()
             found["first start"] = time.perf_counter() - start
+            page.get_by_role("button", name="Import your answers").click()
+            time.sleep(10)  # the server loads its libraries in the background, once
+            found["import, upload page"] = seconds(upload, page, file)
 
         start_rating(ctx, 1)
         with Server(ctx.settings.home) as server:
@@ -119,10 +132,10 @@ def potato(scripts: Path, folder: Path) -> dict[str, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for flag in ("--scripts", "--label-studio", "--potato"):
+    for flag in ("scripts", "--label-studio", "--potato"):
         parser.add_argument(flag, type=Path)
     given = parser.parse_args()
-    found, peers = ours(), {}
+    found, peers = ours(given.scripts), {}
     if given.label_studio:
         peers["Label Studio"] = label_studio(given.scripts, given.label_studio)
     if given.potato:

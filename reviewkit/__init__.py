@@ -1,1 +1,7 @@
 """Find out whether an LLM judge can stand in for your experts."""
+
+import gc
+
+# Files and tables make objects by the million and hardly any cycles. At Python's default of 700, looking for
+# cycles takes a third of an import.
+gc.set_threshold(100_000)

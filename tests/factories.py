@@ -11,6 +11,7 @@ from reviewkit.formats.batch import File, ReadOptions
 from reviewkit.formats.read import read
 from reviewkit.services import evidence, imports, measures, reviews, rounds, rubrics
 from reviewkit.services.context import Context, add
+from reviewkit.services.datasets import load_items
 
 QUALITY = Criterion(name="Quality", guidance="How good is it?", scale=Scale.of(range(1, 6), pass_from=4))
 SAFE = Criterion(name="Safe", guidance="Is it safe?", scale=PASS_FAIL)
@@ -90,3 +91,8 @@ def selection_of(ctx, dataset_id, criterion):
 def current(ctx, dataset_id, criterion="Quality"):
     """The ratings that count now, with their notes."""
     return evidence.ratings(ctx, selection_of(ctx, dataset_id, criterion), notes=True)
+
+
+def items_of(ctx, dataset_id):
+    with ctx.db.read() as conn:
+        return list(load_items(conn, t.item.c.dataset_id == dataset_id))

@@ -1,6 +1,5 @@
 """The `reviewkit` command. Exit codes: 0 done, 1 a check or gate did not pass, 2 bad input."""
 
-import gc
 from collections.abc import Callable
 from typing import Any
 
@@ -75,7 +74,6 @@ for name, command in COMMANDS.items():
 
 
 def main(arguments: list[str] | None = None) -> None:
-    gc.set_threshold(50_000)  # libraries and large files make objects by the million, and hardly any cycles
     try:
         app(arguments, prog_name="reviewkit")
     except ReviewkitError as error:

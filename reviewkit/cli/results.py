@@ -54,6 +54,9 @@ def items(
     score: Annotated[
         str | None, typer.Option(metavar="LABEL", help="Only this bar of the histogram.")
     ] = None,
+    limit: Annotated[
+        int | None, typer.Option(min=1, help="The most to show. By default 50, or all with --json.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Each item's score and explanation, the worst first."""
@@ -61,8 +64,11 @@ def items(
 
     ctx, run = _find(dataset, run_id)
     name = _metric(run, metric)
-    rows = scores.explained(ctx, run, name, scores.items(ctx, run, name, system, score))
+    found = scores.items(ctx, run, name, system, score)
+    rows = scores.explained(ctx, run, name, found.iloc[: limit or (None if as_json else 50)])
     print_rows(rows.astype(object).where(rows.notna(), None).to_dict("records"), as_json)
+    if len(rows) < len(found):
+        say(f"These are the first {len(rows):,} of {len(found):,}. --limit shows more.", error=True)
 
 
 @app.command()

@@ -121,6 +121,7 @@ def parse_url(text: str, name: str) -> URL:
 def _configure_sqlite(connection: Any, record: Any) -> None:
     connection.isolation_level = None  # transactions are begun above, not by the driver
     connection.executescript(f"PRAGMA busy_timeout={BUSY_SECONDS * 1000}; PRAGMA foreign_keys=ON;")
+    connection.execute("PRAGMA page_size=16384")  # for a new file; an answer alone would fill the usual page
     if connection.execute("PRAGMA journal_mode=WAL").fetchone() == ("wal",):
         connection.execute("PRAGMA synchronous=NORMAL")
         record.info["log"] = connection.execute("PRAGMA database_list").fetchone()[2] + "-wal"

@@ -50,8 +50,7 @@ class Scored:
     top: "pd.DataFrame"
     """The first k results of the scored questions, with `row`: the question's position in `questions`."""
     questions: "pd.DataFrame"
-    """Those with a relevant label, by id: group, relevant, found, returned, unjudged, first_hit and
-    METRICS."""
+    """Those with a relevant label, by id: group, relevant, found, returned, unjudged, first_hit, METRICS."""
     figures: dict[str, Figure]
 
     @property

@@ -83,8 +83,7 @@ def _label_of(passage: Passage, by_source: Mapping[str, Sequence[Label]]) -> Lab
 
 @lru_cache(100_000)
 def _names(source: str) -> tuple[str, ...]:
-    """What a label may call `s3://b/2026/a.pdf#p3`: that, `2026/a.pdf`, `a.pdf` and so on, the fullest
-    first."""
+    """What a label may call `s3://b/2026/a.pdf#p3`, fullest first: that, `2026/a.pdf`, `a.pdf`."""
     paths = [each.split("/") for each in (source, source.partition("#")[0])]
     endings = ("/".join(path[start:]) for path in paths for start in range(len(path)))
     return (*dict.fromkeys(filter(None, endings)), "")

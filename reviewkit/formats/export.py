@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from typing import Any, Literal
 
 import orjson
@@ -27,6 +28,7 @@ MEDIA_TYPES: dict[Kind, str] = {
 EXCEL_CELL_CHARACTERS = 32_767
 EXCEL_ROWS = 1_048_576
 
+_ROWS_AT_ONCE = 2_500
 _ITEM_COLUMNS = (
     *("item_id", "prompt", "system", "answer", "model", "references", "passages", "citations", "tool_calls"),
     *("reference_contexts", "history", "group", "metadata", "response_metadata", "retrieve_only"),
@@ -62,11 +64,20 @@ def item_records(items: Iterable[Item]) -> Iterator[Record]:
 
 
 def items_file(items: Iterable[Item], kind: Kind) -> bytes:
-    records = list(item_records(items))
+    records = item_records(items)
     if kind == "jsonl":
         return _lines(records)
-    columns = {name: [_cell(record[name]) for record in records] for name in _ITEM_COLUMNS}
-    return table_file(pd.DataFrame(columns, dtype="str"), kind)
+    frames = _item_frames(records)
+    return _csv(frames) if kind == "csv" else table_file(pd.concat(frames), kind)
+
+
+def _item_frames(records: Iterator[Record]) -> Iterator[pd.DataFrame]:
+    """At least one. A few rows at a time, so that a large dataset is in memory only as the file."""
+    while True:
+        some = list(islice(records, _ROWS_AT_ONCE))
+        yield pd.DataFrame({name: [_cell(row[name]) for row in some] for name in _ITEM_COLUMNS}, dtype="str")
+        if len(some) < _ROWS_AT_ONCE:
+            return
 
 
 def _cell(value: Any) -> str:
@@ -107,7 +118,7 @@ def table_file(frame: pd.DataFrame, kind: Kind) -> bytes:
     """Any table, without its index."""
     frame = frame.rename(columns=str)
     if kind == "csv":
-        return _csv(frame)
+        return _csv([frame])
     columns = [cells.astype(object).where(cells.notna(), None).tolist() for _, cells in frame.items()]
     rows = zip(*columns, strict=True)
     if kind == "jsonl":
@@ -128,12 +139,15 @@ def _lines(records: Iterable[Any]) -> bytes:
     return out.getvalue()
 
 
-def _csv(frame: pd.DataFrame) -> bytes:
-    columns = [pa.array(_csv_column(cells), from_pandas=True) for _, cells in frame.items()]
-    names = _csv_column(pd.Series(list(frame), dtype="str")).tolist()
+def _csv(frames: Iterable[pd.DataFrame]) -> bytes:
     out = io.BytesIO()
     out.write(b"\xef\xbb\xbf")  # without it, Excel garbles UTF-8
-    pa.csv.write_csv(pa.Table.from_arrays(columns, names), out)
+    for place, frame in enumerate(frames):
+        columns = [pa.array(_csv_column(cells), from_pandas=True) for _, cells in frame.items()]
+        names = _csv_column(pd.Series(list(frame), dtype="str")).tolist()
+        pa.csv.write_csv(
+            pa.Table.from_arrays(columns, names), out, pa.csv.WriteOptions(include_header=not place)
+        )
     return out.getvalue()
 
 

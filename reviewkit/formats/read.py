@@ -1,8 +1,6 @@
 """The one import path: files in, a batch of items, ratings and verdicts out."""
 
-import gc
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import partial
 
 import pandas as pd
@@ -28,19 +26,6 @@ from reviewkit.formats.verdicts import score_verdicts
 _DEFAULTS = ReadOptions()
 
 
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """Reading makes millions of objects and no cycles; looking for cycles would double its time."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
-
-
-@_without_collecting()
 def read(files: Sequence[File], options: ReadOptions = _DEFAULTS) -> Batch:
     """Read the files as one batch. Their faults are returned in `problems`, never raised."""
     findings = Findings()

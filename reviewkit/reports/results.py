@@ -149,8 +149,7 @@ def faults_finding(system: str, faults: Faults) -> str:
         return wrong
     return (
         f"{wrong} Retrieval is at fault for {counts['retrieval']:,}, where the passages lacked what was "
-        "needed, "
-        f"and generation for {counts['unfaithful'] + counts['generation']:,}, where they had it."
+        f"needed, and generation for {counts['unfaithful'] + counts['generation']:,}, where they had it."
     )
 
 

@@ -100,13 +100,6 @@ def subjects(ctx: Context, subject_ids: list[int]) -> list[Subject]:
 
 
 @needs(Permission.READ)
-def items(ctx: Context, dataset_id: int) -> list[Item]:
-    """Every item with its responses, in the order of import."""
-    with ctx.db.read() as conn:
-        return list(load_items(conn, t.item.c.dataset_id == dataset_id))
-
-
-@needs(Permission.READ)
 def unanswered(ctx: Context, dataset_id: int, limit: int) -> pd.DataFrame:
     """The first questions that no system has answered yet."""
     query = select(t.item.c.key.label("item_id"), t.item.c.prompt).outerjoin(t.response)

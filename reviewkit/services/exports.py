@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from reviewkit.db import tables as t
 from reviewkit.domain.errors import ReviewkitError
 from reviewkit.domain.permissions import Permission
 from reviewkit.domain.rubric import Mode
@@ -12,7 +13,8 @@ from reviewkit.services.context import Context, needs
 
 @needs(Permission.READ)
 def items_file(ctx: Context, dataset_id: int, kind: export.Kind) -> bytes:
-    return export.items_file(datasets.items(ctx, dataset_id), kind)
+    with ctx.db.read() as conn:
+        return export.items_file(datasets.load_items(conn, t.item.c.dataset_id == dataset_id), kind)
 
 
 @needs(Permission.READ)

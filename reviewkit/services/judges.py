@@ -13,11 +13,10 @@ from reviewkit.domain.items import Subject
 from reviewkit.domain.judge import BASELINE, KIND_NAMES, RUNNABLE, JudgeSpec, judge_label
 from reviewkit.domain.permissions import Permission
 from reviewkit.domain.ratings import Order, Rating
-from reviewkit.domain.scale import Scale
 from reviewkit.domain.verdicts import Verdict
 from reviewkit.providers.models import connect, no_endpoint
 from reviewkit.services.context import Context, add, audit, fetch, needs
-from reviewkit.services.judging import ORDERS, Judge, as_shown, ask, final_rating
+from reviewkit.services.judging import ORDERS, Judge, as_shown, final_rating
 from reviewkit.services.rubrics import PublishedCriterion
 
 MAX_NAME = 200
@@ -150,15 +149,6 @@ def complete(ctx: Context, judge_version_id: int, prompt: str, *, max_tokens: in
             f"The reply of {spec.model} is of no use ({reply.fault.replace('_', ' ')}). Try another model."
         )
     return reply.text
-
-
-@needs(Permission.EDIT)
-def judge_prompt(
-    ctx: Context, judge_version_id: int, prompt: str, scale: Scale, *, not_applicable: bool = False
-) -> Verdict:
-    """The verdict of a saved judge's model on a prompt that is already written out. Nothing is stored."""
-    client = connect(_spec(ctx, judge_version_id), ctx.settings)
-    return ask(client, prompts.ready_made(prompt, scale, not_applicable=not_applicable))
 
 
 def load_judges(conn: Connection, *conditions: ColumnElement[bool]) -> list[JudgeVersion]:

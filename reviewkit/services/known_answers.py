@@ -50,8 +50,7 @@ def choose_known(
     if not rows:
         raise ReviewkitError(
             "Practice and gold items need answers that experts agreed on, or that were adjudicated, in "
-            "an earlier "
-            "open round. There are none outside this sample that these reviewers have not met. "
+            "an earlier open round. There are none outside this sample that these reviewers have not met. "
             "Start without them."
         )
     chosen = pd.DataFrame(rows, columns=["subject_id", "person_id", "purpose", "place"])

@@ -1,5 +1,4 @@
-"""Pairs, passages, tool calls and conversations become subjects only when someone first wants to rate
-them."""
+"""Pairs, passages, tool calls and conversations become subjects only when first wanted for rating."""
 
 from collections.abc import Sequence
 

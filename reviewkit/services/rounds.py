@@ -108,8 +108,7 @@ def set_closed(ctx: Context, round_id: int, closed: bool) -> None:
 
 @needs(Permission.READ)
 def progress(ctx: Context, round_id: int) -> pd.DataFrame:
-    """A row for each `reviewer`: `assigned`, `done`, `skipped` but not passed on, and besides those their
-    `practice` and `gold` items."""
+    """By `reviewer`: `assigned`, `done`, `skipped` (not passed on), and besides `practice` and `gold`."""
     own = t.assignment.c
     counted = {
         "assigned": _REVIEW,

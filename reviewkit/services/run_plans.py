@@ -156,8 +156,7 @@ def _parts(conn: Connection, answers: pd.DataFrame, mode: Mode) -> tuple[int, li
 
 
 def already_scored(plan: Plan, subject_id: ColumnElement[int], criterion: FromClause) -> ColumnElement[bool]:
-    """Whether this judge version has a rating, other than a failure, under the criterion's present
-    wording."""
+    """Whether this judge version has a rating, other than a failure, under the present wording."""
     earlier = t.criterion.alias()
     return (
         exists()

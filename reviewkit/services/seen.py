@@ -16,8 +16,7 @@ def record_seen(conn: Connection, prompt: str, subject_ids: Sequence[int]) -> No
 
 
 def load_seen(conn: Connection, measure_id: str) -> dict[int, set[int]]:
-    """By judge version id: its worked examples, and the subjects behind its prompt or an earlier
-    version's."""
+    """By judge version id: its worked examples, and the subjects behind its own or an earlier prompt."""
     behind: dict[str, set[int]] = {}
     for digest, subject_id in conn.execute(select(*t.prompt_source.c["prompt_digest", "subject_id"])):
         behind.setdefault(digest, set()).add(subject_id)

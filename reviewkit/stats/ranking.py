@@ -69,8 +69,7 @@ class Meetings:
 
     @cached_property
     def imagined(self) -> Floats:
-        """Half a win and half a loss in each draw, lest a short run of wins prove that there are no
-        losses."""
+        """Half a win and half a loss in each draw, lest a short run of wins rule out losses."""
         rng, weight = np.random.default_rng([self.design.seed, 4]), self.design.weight[self.item]
         draws = rng.standard_gamma(0.5, (2, DRAWS + 1, 1))
         draws[:, 0] = 0
@@ -92,8 +91,7 @@ class Meetings:
 
 
 def _ranking(meetings: Meetings, won: Floats) -> dict[str, Figure]:
-    """Only systems that have each taken points off the others, if by way of a third, have a finite
-    strength."""
+    """Strength is finite only among systems that each took points off the rest, if through a third."""
     present, (first, second) = np.unique([meetings.first, meetings.second], return_inverse=True)
     names = np.array(meetings.names)[present]
     scored = np.zeros((len(names), len(names)), bool)

@@ -11,7 +11,7 @@ from reviewkit.domain.scale import Scale
 from reviewkit.formats.item_html import item_html
 from reviewkit.services import evidence
 from reviewkit.services.context import Context
-from reviewkit.services.evidence import Selection
+from reviewkit.services.evidence import Case, Selection
 from reviewkit.ui.widgets import page_of
 
 _OUTCOMES = {"not_applicable": "Not applicable", "skipped": "Skipped", "failed": "Failed"}
@@ -29,15 +29,22 @@ def show_cases(
     ctx: Context, selection: Selection, subject_ids: Sequence[int], judges: Collection[str], key: str
 ) -> None:
     """A page of these subjects, with what the people and these judges said."""
-    scale = selection.measure.criterion.scale
-    for case in evidence.cases(ctx, selection, page_of(subject_ids, key, size=5)):
-        with st.container(border=True), show_item(case.subject.item):
-            human = case.ratings["kind"] == "human"
-            people, judge = st.columns(2)
-            with people, st.container(gap="xsmall"):
-                _opinions("Experts", case.ratings[human], scale)
-            with judge, st.container(gap="xsmall"):
-                _opinions("Judge", case.ratings[~human & case.ratings["rater"].isin(judges)], scale)
+    for case in page_of_cases(ctx, selection, subject_ids, key):
+        show_case(case, selection.measure.criterion.scale, judges)
+
+
+def page_of_cases(ctx: Context, selection: Selection, subject_ids: Sequence[int], key: str) -> list[Case]:
+    return evidence.cases(ctx, selection, page_of(subject_ids, key, size=5))
+
+
+def show_case(case: Case, scale: Scale, judges: Collection[str]) -> None:
+    with st.container(border=True), show_item(case.subject.item):
+        human = case.ratings["kind"] == "human"
+        people, judge = st.columns(2)
+        with people, st.container(gap="xsmall"):
+            _opinions("Experts", case.ratings[human], scale)
+        with judge, st.container(gap="xsmall"):
+            _opinions("Judge", case.ratings[~human & case.ratings["rater"].isin(judges)], scale)
 
 
 def _opinions(title: str, ratings: pd.DataFrame, scale: Scale) -> None:

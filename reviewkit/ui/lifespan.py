@@ -26,7 +26,6 @@ _SLOW_IMPORTS = (
 async def lifespan(_: object) -> AsyncIterator[None]:
     # A save gives up the interpreter lock dozens of times, and behind a lead's page waits this long for each.
     sys.setswitchinterval(0.001)
-    gc.set_threshold(50_000)  # large pages make objects by the million, and hardly any cycles
     stop = threading.Event()
     threading.Thread(target=_preload, args=(stop,), name="reviewkit-preload", daemon=True).start()
     worker = threading.Thread(target=_work, args=(stop,), name="reviewkit-worker", daemon=True)

@@ -15,6 +15,7 @@ def test_the_demos_results(ctx, cli):
     this = "--run", runs["Simulated lenient judge"]
     metric = "--metric", "correctness"
     shown = results("show", *this, "--json").json["metrics"]["Correctness"]["systems"]["keyword-search"]
+    assert "the first 3 of" in results("items", *this, *metric, "--limit", 3).err
     listed = results("items", *this, *metric, "--system", "keyword-search", "--json").json
     values = [row["value"] for row in listed if row["outcome"] == "scored"]
     assert shown["mean"]["value"] == pytest.approx(sum(values) / len(values))

@@ -192,3 +192,11 @@ def test_any_table_can_be_written(kind):
 def test_text_too_long_for_excel_is_refused_rather_than_cut():
     with pytest.raises(ReviewkitError, match="Row 2, column “prompt”"):
         items_file([Item("1", "x" * 40_000)], "xlsx")
+
+
+@KINDS
+@pytest.mark.parametrize("count", [4, 5])
+def test_a_file_written_in_pieces_is_one_table(kind, count, monkeypatch):
+    monkeypatch.setattr("reviewkit.formats.export._ROWS_AT_ONCE", 2)
+    items = [Item(f"q{n}", f"Why {n}?", responses=[Response("a", f"={n}")]) for n in range(count)]
+    assert batch(File(f"items.{kind}", items_file(items, kind))).items == items

@@ -1,7 +1,7 @@
 """The Datasets, Rubrics, Rounds and Agreement pages."""
 
 from reviewkit.services import datasets, reviews, rubrics
-from tests.factories import answer_rows, current, import_files, jsonl, make_dataset, make_rubric
+from tests.factories import answer_rows, current, import_files, items_of, jsonl, make_dataset, make_rubric
 
 
 def named(widgets, label):
@@ -20,7 +20,7 @@ def test_a_wrongly_guessed_column_is_corrected_before_anything_is_stored(ctx, op
     named(app.selectbox, "draft").select("answer").run()
     assert datasets.list_datasets(ctx) == []
     press(app, "Import")
-    [item] = datasets.items(ctx, datasets.find(ctx, "mine").id)
+    [item] = items_of(ctx, datasets.find(ctx, "mine").id)
     assert item.responses[0].text == "New."
 
 

@@ -20,6 +20,7 @@ from tests.factories import (
     QUALITY,
     answer_rows,
     import_files,
+    items_of,
     jsonl,
     make_dataset,
     make_person,
@@ -103,7 +104,7 @@ def test_a_knowledge_base_s_answers_become_a_new_system_each_time(ctx, bedrock, 
 
     assert (first.status, again.status) == ("done", "done")
     assert datasets.systems(ctx, dataset_id) == ["KB12345678", "KB12345678 (2)", "alpha"]
-    generated = datasets.items(ctx, dataset_id)[4].responses[1]
+    generated = items_of(ctx, dataset_id)[4].responses[1]
     assert generated.passages == [{"text": "About Question 4?", "source": "s3://documents/policy.txt"}]
     assert generated.text == ("Generated for Question 4?" if job_type == "rag" else None)
     rate_all(
@@ -396,7 +397,7 @@ def test_real_knowledge_base_output_lands_on_its_questions(ctx, shared):
     output = File.open(folder / "pair_rag_kb_output.jsonl")
     assert attaching.attach_files(ctx, "answers", [output]).notes == []
 
-    ids = {item.prompt: item.id for item in datasets.items(ctx, dataset_id)}
+    ids = {item.prompt: item.id for item in items_of(ctx, dataset_id)}
     turns = [json.loads(line)["conversationTurns"][0] for line in output.data.splitlines()]
     tops = {"Correctness": 2, "Completeness": 4, "Helpfulness": 6, "Logical coherence": 4, "Faithfulness": 4}
     for place, (name, top) in enumerate(tops.items()):
@@ -412,7 +413,7 @@ def test_real_knowledge_base_output_lands_on_its_questions(ctx, shared):
 def test_real_judge_output_makes_a_new_dataset(ctx, shared):
     output = File.open(shared / "bedrock" / "output_judge_byo.jsonl")
     attached = attaching.attach_files(ctx, "new", [output])
-    prompts = {item.id: item.prompt for item in datasets.items(ctx, attached.dataset_id)}
+    prompts = {item.id: item.prompt for item in items_of(ctx, attached.dataset_id)}
     table = ratings(ctx, attached.dataset_id, "Correctness")
     assert {prompts[item_id]: value for item_id, value in values(table).items()} == {
         row["inputRecord"]["prompt"]: row["automatedEvaluationResult"]["scores"][0]["result"] * 2

@@ -8,6 +8,7 @@ from tests.factories import (
     answer_rows,
     current,
     import_files,
+    items_of,
     jsonl,
     make_dataset,
     make_round,
@@ -62,7 +63,7 @@ def test_a_changed_answer_is_refused_and_a_new_system_is_added(ctx):
     with pytest.raises(BadFile, match=r"q0.*different answer.*alpha"):
         import_files(ctx, {"a.jsonl": jsonl(changed)})
     import_files(ctx, {"a.jsonl": jsonl(row | {"system": "beta", "topic": "new"} for row in changed)})
-    item = datasets.items(ctx, dataset_id)[0]
+    item = items_of(ctx, dataset_id)[0]
     assert [(r.system, r.text, r.metadata) for r in item.responses] == [
         ("alpha", "Answer 0.", {}),
         ("beta", "Other.", {"topic": "new"}),
@@ -80,7 +81,7 @@ def test_text_that_comes_after_its_ratings_joins_them(ctx):
     make_dataset(ctx, 6)
     held = datasets.contents(ctx, dataset_id)
     assert (held.items, held.answers, held.systems, held.human_ratings) == (6, 6, ["alpha"], 12)
-    assert datasets.items(ctx, dataset_id)[2].responses[0].text == "Answer 2."
+    assert items_of(ctx, dataset_id)[2].responses[0].text == "Answer 2."
 
 
 def test_a_rating_must_say_which_of_two_systems_it_is_about(ctx):
@@ -168,9 +169,7 @@ def test_an_export_gives_the_same_figures_elsewhere_and_is_a_repeat_at_home(ctx,
     assert there.judges["model"].kappa_quadratic.value == pytest.approx(
         here.judges["model"].kappa_quadratic.value
     )
-    assert [i.responses for i in datasets.items(ctx, copy_id)] == [
-        i.responses for i in datasets.items(ctx, dataset_id)
-    ]
+    assert [i.responses for i in items_of(ctx, copy_id)] == [i.responses for i in items_of(ctx, dataset_id)]
     repeat = import_files(ctx, files)
     assert (repeat.answers, repeat.ratings) == (0, 0)
 

@@ -2,7 +2,6 @@ import pytest
 
 from reviewkit.domain.errors import Conflict, Forbidden, NotFound, ReviewkitError
 from reviewkit.domain.judge import BASELINE, JudgeSpec
-from reviewkit.domain.scale import PASS_FAIL
 from reviewkit.domain.templates import PREFERENCE
 from reviewkit.services import judges, run_plans, runs
 from tests.factories import import_files, make_dataset, make_person, make_rubric
@@ -57,8 +56,6 @@ def test_a_judges_model_can_be_asked_directly(ctx, monkeypatch):
         judge = make_judge(ctx, fake, monkeypatch)
         assert judges.complete(ctx, judge.id, "hello") == "HELLO"
         assert "response_format" not in fake.requests[0].body
-        fake.script = lambda _: verdict("Fail")
-        assert judges.judge_prompt(ctx, judge.id, "Is it right?", PASS_FAIL).rating.value == 0
         fake.script = lambda _: Stop("cut_off", "Half a")
         with pytest.raises(ReviewkitError, match="cut off"):
             judges.complete(ctx, judge.id, "hello")

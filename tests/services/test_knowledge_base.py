@@ -11,7 +11,7 @@ from reviewkit.domain.retrieval_trials import Limits, Search
 from reviewkit.providers.errors import Blocked
 from reviewkit.services import datasets
 from reviewkit.services.retrieval import filling, labels, rankings, trials
-from tests.factories import import_files
+from tests.factories import import_files, items_of
 from tests.fakes import knowledge_base
 from tests.fakes.bedrock_service import Refusal
 from tests.fakes.knowledge_base import (
@@ -28,7 +28,7 @@ base = knowledge_base.base
 
 
 def responses(ctx, dataset_id):
-    return [response for item in datasets.items(ctx, dataset_id) for response in item.responses]
+    return [response for item in items_of(ctx, dataset_id) for response in item.responses]
 
 
 def refusing(refusal, *questions):

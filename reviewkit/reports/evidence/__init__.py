@@ -70,8 +70,7 @@ def render(dossier: Dossier) -> str:
 
 
 def commands(evaluation: Evaluation) -> list[str]:
-    """What recomputes the figures from the ratings file, and then the decision of the whole and of each
-    slice."""
+    """What recomputes the figures from the ratings file, and the decision on the whole and each slice."""
     parts = evaluation.findings.parts
     lines = [["agreement", RATINGS_FILE, "--metric", parts[0].metric]]
     for part in parts:

@@ -78,8 +78,7 @@ def attach_arn(ctx: Context, dataset: str, arn: str) -> Submission:
 def attach_files(
     ctx: Context, dataset: str, files: Sequence[File], definitions: Sequence[Definition] = ()
 ) -> Submission:
-    """Output files do not hold a custom metric's levels, so give its definition or name it after a
-    criterion."""
+    """Output files lack a custom metric's levels, so it needs a definition or a criterion's name."""
     output = read_output(files)
     with ctx.db.write() as conn:
         dataset_id = _dataset(conn, dataset)
@@ -178,8 +177,7 @@ def _for_workers(library: Library, name: str, method: str) -> Metric:
 
 
 def _guessed(library: Library, metric: Metric, results: set[Any]) -> Metric:
-    """Without its definition, a metric goes on its namesake criterion only if every score is a level of
-    it."""
+    """With no definition, a metric goes on its namesake criterion only if each score is a level of it."""
     if metric.definition or metric.method or metric.criterion.builtin or metric.rubric:
         return metric
     if words := sorted(result for result in results if isinstance(result, str)):

@@ -71,8 +71,7 @@ class Plan:
         tokens = round(tokens, 2 - len(str(tokens)))
         return (
             f"{size}: at least {self.prompts * metrics:,} evaluator calls and roughly {tokens:,} input "
-            "tokens, "
-            "plus Bedrock’s own wording."
+            "tokens, plus Bedrock’s own wording."
         )
 
     def files(self) -> dict[str, bytes]:
@@ -161,8 +160,7 @@ def _metric_warnings(metrics: Sequence[Metric], spec: Spec, gaps: Counter[str]) 
     if "reference_contexts" in _shown(spec, metrics) and not all(metric.definition for metric in metrics):
         yield (
             "Bedrock is reported to refuse reference passages in a job with built-in metrics. "
-            "If it does, give "
-            "the metric that uses {{reference_contexts}} a job of its own."
+            "If it does, give the metric that uses {{reference_contexts}} a job of its own."
         )
     if len(metrics) > 5:
         yield "Some accounts limit the metrics in a job. If Bedrock refuses this one, make two."

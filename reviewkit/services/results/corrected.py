@@ -1,5 +1,4 @@
-"""What the experts would have said of every answer, and the further ratings that would say it more
-exactly."""
+"""What the experts would have said of every answer, and the ratings that would make that more exact."""
 
 import pandas as pd
 

@@ -10,11 +10,9 @@ from reviewkit.services.evidence import Selection
 from reviewkit.services.improve import disagreements, revising
 from reviewkit.services.judges import JudgeVersion
 from reviewkit.ui import widgets
-from reviewkit.ui.cases import show_cases
+from reviewkit.ui.cases import page_of_cases, show_case
 from reviewkit.ui.improve.versions import show_new_version
 from reviewkit.ui.pickers import next_step
-
-_PAGE_SIZE = 5
 
 
 def themes_view(ctx: Context, selection: Selection, judge: JudgeVersion) -> None:
@@ -37,7 +35,8 @@ def themes_view(ctx: Context, selection: Selection, judge: JudgeVersion) -> None
     chosen: set[int] = st.session_state.setdefault(f"examples-{key}", set())
     if teachable:
         _save_examples(ctx, selection, judge, chosen)
-    for subject_id in widgets.page_of(theme.subjects, f"{key}-{theme.name}", _PAGE_SIZE):
+    for case in page_of_cases(ctx, selection, theme.subjects, f"{key}-{theme.name}"):
+        subject_id = case.subject.id
         with st.container(gap="xsmall"):
             if teachable:
                 st.checkbox(
@@ -47,7 +46,7 @@ def themes_view(ctx: Context, selection: Selection, judge: JudgeVersion) -> None
                     on_change=chosen.symmetric_difference_update,
                     args=([subject_id],),
                 )
-            show_cases(ctx, selection, [subject_id], [judge.label], key=f"{key}-{subject_id}")
+            show_case(case, selection.measure.criterion.scale, [judge.label])
 
 
 def prompt_view(ctx: Context, selection: Selection, judge: JudgeVersion) -> None:

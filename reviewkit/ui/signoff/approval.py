@@ -40,8 +40,7 @@ def show_approval(ctx: Context, claim: Claim, current: Evaluation | None, given:
         return
     st.caption(
         "Your approval holds for this wording and pass level, this version of the judge, these limits "
-        "and these "
-        "ratings. If any of them changes, it shows as out of date."
+        "and these ratings. If any of them changes, it shows as out of date."
     )
     note = st.text_input(
         "Note", placeholder="Optional: what it may be used for", max_chars=approvals.MAX_NOTE
