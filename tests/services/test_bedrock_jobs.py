@@ -391,6 +391,18 @@ def test_attaching_reports_rows_of_another_dataset(ctx, bedrock):
         attaching.attach_files(ctx, "fewer", [File("dataset.jsonl", part.upload.data)])
 
 
+def test_output_that_names_one_model_twice_is_refused_with_the_cause(ctx, bedrock):
+    [part] = planning.plan(ctx, make_dataset(ctx, 2, TWO), bedrock.spec("human"), ["Acceptable"]).parts
+    job = Job(part.request, [json.loads(line) for line in part.upload.lines])
+    first, second = job.sources
+    text = "\n".join(output_lines(job, bedrock.script)).replace(f'"{second}"', f'"{first}"')
+
+    for dataset in ("new", "answers"):
+        with pytest.raises(ReviewkitError, match=f"row 1: Both answers are from “{first}”"):
+            attaching.attach_files(ctx, dataset, [File("a_output.jsonl", text.encode())])
+    assert submissions.list_submissions(ctx) == []
+
+
 def test_real_knowledge_base_output_lands_on_its_questions(ctx, shared):
     folder = shared / "bedrock"
     dataset_id = import_files(ctx, {"in.jsonl": (folder / "pair_rag_kb_input.jsonl").read_text()}).dataset_id

@@ -51,15 +51,31 @@ def read_output(files: Sequence[File]) -> Output:
                 continue
             record = parse_json(file.name, line, row)
             try:
-                output.results += _results(record, output)
+                results = _results(record, output)
             except (LookupError, TypeError, AttributeError, ValueError):
                 output.unreadable += 1
+                continue
+            for result in results:
+                _require_distinct_sources(result.item, file.name, row)
+            output.results += results
     if output.unreadable and not output.results:
         raise refusal(
             "This is not a job’s output. Take the files whose names end in _output.jsonl from its S3 folder.",
             files[0].name,
         )
     return output
+
+
+def _require_distinct_sources(item: Item, file: str, row: int) -> None:
+    """Workers' ratings lead to an answer only by its model's name."""
+    names = [response.system for response in item.responses]
+    if len(set(names)) < len(names):
+        raise refusal(
+            f"Both answers are from “{names[0]}”, so their ratings cannot be told apart. Give each its own "
+            "name in modelResponses and modelResponseIdMap, then attach the files.",
+            file,
+            row,
+        )
 
 
 def _results(record: Record, output: Output) -> list[Result]:
