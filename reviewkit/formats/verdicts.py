@@ -9,7 +9,7 @@ import pandas as pd
 from reviewkit.domain.items import Item
 from reviewkit.domain.scale import Scale, preference_scale
 from reviewkit.formats.batch import ReadOptions
-from reviewkit.formats.cells import count, each, fold, listing, number, quoted, squash
+from reviewkit.formats.cells import count, each, fold, listing, number, one_spelling, quoted, squash
 from reviewkit.formats.findings import Findings
 from reviewkit.formats.scores import by_name, exported_scale, settle, unscored
 
@@ -48,7 +48,7 @@ def score_verdicts(
     for metric in rows["metric"].unique() if options.scales else ():
         if scale := by_name(options.scales, metric):
             rows["score"] = rows["score"].mask(rows["metric"] == metric, _as_winners(rows["score"], scale))
-    rows = _face_one_way(settle(rows, _read(rows), {}, findings))
+    rows = _face_one_way(_respelled(settle(rows, _read(rows), {}, findings), items))
     scales = {}
     for metric, strongest in rows["value"].abs().groupby(rows["metric"], sort=False).max().items():
         needed = preference_scale(strength=strongest > 1)
@@ -101,6 +101,16 @@ def _name_systems(rows: pd.DataFrame, items: list[Item], findings: Findings) -> 
             f"No pair of answers was found for {count(len(alone), 'item')}: {listing(alone, 5)}."
         )
     return rows.assign(**{side: rows[side].mask(unnamed, pairs[side]) for side in ("system_a", "system_b")})
+
+
+def _respelled(rows: pd.DataFrame, items: list[Item]) -> pd.DataFrame:
+    """`Alpha` and `alpha` are one system, unless the answers or a verdict between them tell them apart."""
+    names = pd.concat([rows["system_a"], rows["system_b"]], ignore_index=True)
+    known = {response.system for item in items for response in item.responses}
+    spelled = one_spelling(names, sorted(known))
+    merged = spelled[: len(rows)].to_numpy() == spelled[len(rows) :].to_numpy()
+    spelled = spelled.mask(names.isin(known) | names.isin(names[np.tile(merged, 2)].unique()), names)
+    return rows.assign(system_a=spelled[: len(rows)].array, system_b=spelled[len(rows) :].array)
 
 
 def _face_one_way(rows: pd.DataFrame) -> pd.DataFrame:

@@ -124,6 +124,13 @@ def test_systems_listed_the_other_way_round_are_the_other_order():
     assert read["subject"].nunique() == 2
 
 
+def test_a_system_in_another_case_is_the_same_system_unless_the_two_meet():
+    header = "id,model_a,model_b,judge,winner\n"
+    read = batch(header + "p,X,y,bot,X\np,x,y,other,B\nq,x,y,bot,A\n").verdicts
+    assert (said(read, "system_a"), read["subject"].nunique()) == ([("x", 1), ("x", -1), ("x", 1)], 2)
+    assert said(batch(header + "p,X,x,bot,A\n").verdicts, "system_a", "system_b") == [("X", "x", 1)]
+
+
 def test_strength_and_a_rubrics_own_words():
     assert batch(VERDICTS + "p,a,human,,B is much better\n").scales["preference"].values == (-2, -1, 0, 1, 2)
     scale = preference_scale(strength=False)
