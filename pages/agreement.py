@@ -2,6 +2,7 @@ import streamlit as st
 
 from reviewkit.reports.agreement import KAPPA_TITLES, experts_finding, finding, statistics_table
 from reviewkit.reports.charts import confusion_chart, interval_chart
+from reviewkit.reports.cutoffs import own_scale_finding
 from reviewkit.services import calibration, evidence
 from reviewkit.ui import widgets
 from reviewkit.ui.bias import offer_bias
@@ -33,6 +34,11 @@ with pickers:
 result = found.agreement.judges[judge]
 kappa = KAPPA_TITLES[result.headline]
 
+if own_scale := own_scale_finding(judge, found.side_by_side(judge), scale):
+    widgets.finding(own_scale)
+    set_cutoffs(ctx, selection, found, judge)
+    st.stop()
+
 widgets.finding(finding(judge, result, found.agreement))
 if len(selection.sample_ids) > 1:
     st.caption("Pooled samples are unweighted: these figures describe the rated items, not the dataset.")
@@ -63,7 +69,8 @@ with st.container(horizontal=True):
 if not result.n:
     st.stop()
 if result.confusion is None:
-    set_cutoffs(ctx, selection, found, judge)
+    with charts:
+        set_cutoffs(ctx, selection, found, judge)
     st.stop()
 
 with charts:

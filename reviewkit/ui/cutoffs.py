@@ -15,7 +15,10 @@ from reviewkit.ui import widgets
 
 def set_cutoffs(ctx: Context, selection: Selection, found: Calibration, judge: str) -> None:
     st.subheader("Turn its scores into levels", anchor=False)
-    st.caption("Kappa needs levels. Move each line to where the judge's scores separate the experts' levels.")
+    st.caption(
+        "Kappa needs levels. Use the sliders to put each line where the judge's scores separate the "
+        "experts' levels. A larger dot is more items."
+    )
     scores, levels = found.side_by_side(judge), found.scale.levels
     low, high = float(np.floor(scores["judge"].min())), float(np.floor(scores["judge"].max()) + 1)
     high = high - 1 if scores["judge"].max() == high - 1 > low else high
@@ -23,7 +26,7 @@ def set_cutoffs(ctx: Context, selection: Selection, found: Calibration, judge: s
     with controls:
         starts = np.linspace(low, high, len(levels) + 1)[1:-1].round(2).tolist()
         cutoffs = [
-            st.slider(widgets.plain(f"{level.label} from"), low, high, start, (high - low) / 100)
+            st.slider(widgets.plain(f"“{level.label}” starts at"), low, high, start, (high - low) / 100)
             for level, start in zip(levels[1:], starts, strict=True)
         ]
     chart.altair_chart(cutoff_chart(scores, found.scale, cutoffs))

@@ -79,3 +79,12 @@ def test_cut_offs_turn_a_continuous_judge_into_one_with_a_kappa(ctx, open_page):
     press(app, "Save these cut-offs")
     assert (app.metric[0].label, app.metric[0].value) == ("Kappa", "1.000")
     assert set(current(ctx, dataset_id, "ok")["rater"]) == {"r1", "model", "model with cut-offs"}
+
+
+def test_a_judge_from_0_to_1_gets_cutoffs_against_experts_from_1_to_5(ctx, open_page):
+    rows = "".join(f"q{n},Q{n}?,A{n},{n % 5 + 1},{(n % 5 + 0.5) / 5}\n" for n in range(20))
+    import_files(ctx, {"a.csv": "item_id,question,answer,expert,judge\n" + rows})
+    app = open_page("agreement")
+    assert [slider.value for slider in app.slider] == [0.2, 0.4, 0.6, 0.8]
+    press(app, "Save these cut-offs")
+    assert (app.metric[0].label, app.metric[0].value, len(app.slider)) == ("Quadratic kappa", "1.000", 0)
