@@ -151,7 +151,7 @@ def _poll(ctx: Context, aws: "Aws", job: AnyRow, submission: AnyRow) -> bool:
     message = ""
     if state["status"] == "Failed":
         said = " ".join(state.get("failureMessages") or ["nothing more"])
-        step = advice(said) or "Put that right, then retry."
+        step = advice(said) or "Mend the cause, then retry."
         message = f"The job failed. {step} AWS said: {said[:1_000]}"
     _change(ctx, job, status="importing", ending=state["status"], message=message)
     return True

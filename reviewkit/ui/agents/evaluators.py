@@ -34,7 +34,7 @@ def connect(ctx: Context) -> Account:
             _remember(ctx, region)
             st.rerun()
     if not kept or kept.region != region:
-        st.caption("This view uses your AWS account. Connect to list its evaluators.")
+        st.caption("This view uses your AWS account. Connect to go on.")
         st.stop()
     return kept
 
@@ -62,7 +62,9 @@ def show_evaluators(ctx: Context) -> None:
             _remember(ctx, account.region)
             st.rerun()
     st.subheader("In your account", anchor=False)
-    widgets.table(pd.DataFrame(evaluator_rows(account.evaluators.values())), "evaluators")
+    widgets.table(
+        pd.DataFrame(evaluator_rows(account.evaluators.values())).rename(columns=str.capitalize), "evaluators"
+    )
     own = [each for each in account.evaluators.values() if not each.builtin]
     if chosen := st.selectbox("Change an evaluator", own, None, lambda each: each.name):
         _change(ctx, evaluators.find(ctx, chosen.id, account.region), account.region)

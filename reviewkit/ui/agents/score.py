@@ -26,7 +26,8 @@ def score_on_demand(ctx: Context) -> None:
     with st.container(horizontal=True):
         evaluator = fitting[st.selectbox("Evaluator", list(fitting))]
         levels = st.text_area(
-            "What its scores mean, if its labels are not your levels",
+            "What its labels mean",
+            help="Needed only if its labels are not your levels. One on each line.",
             placeholder="Yes=Pass\nNo=Fail",
             height=68,
         )

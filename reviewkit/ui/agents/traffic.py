@@ -64,7 +64,10 @@ def score_online(ctx: Context) -> None:
             given["role_arn"] = st.text_input("Execution role ARN")
             given["percent"] = st.number_input("Percent of conversations to score", 0.01, 100.0, 10.0)
         given["enabled"] = st.checkbox("Turn it on now", True)
-        st.caption("While it is on, AWS charges for each score and locks its evaluators against change.")
+        st.caption(
+            "While it is on, AWS charges for each score and locks its evaluators against change. "
+            "It can be turned off only in AWS."
+        )
         if st.form_submit_button("Create the configuration", type="primary"):
             with widgets.attempt():
                 widgets.announce(traffic.create_online(ctx, traffic.Online.parse(given)))

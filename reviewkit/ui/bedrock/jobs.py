@@ -17,6 +17,11 @@ from reviewkit.ui.widgets import attempt, page_of, plain, table, warn
 
 _WATCH_SECONDS = 5
 _COLUMNS = ["Job", "Systems", "Status", "Message", "ARN", "Prompts", "Missing", "Unmatched", "No score"]
+_ACTIONS = {
+    "Stop": "End it now. What Bedrock has scored is imported.",
+    "Retry": "Take up only the parts that failed or were stopped.",
+    "Run again": "Plan a new job with these settings, on the dataset as it is now.",
+}
 
 
 def show_jobs(ctx: Context) -> None:
@@ -56,9 +61,9 @@ def _card(ctx: Context, dataset: Dataset, submission: Submission) -> None:
     warn(submission.notes)
     with st.expander("Its jobs in AWS"):
         jobs = [vars(job) | {"systems": ", ".join(job.systems)} for job in submission.jobs]
-        table(
-            pd.DataFrame(jobs).set_axis(_COLUMNS, axis=1).drop(columns="Message"), f"jobs-{submission.name}"
-        )
+        frame = pd.DataFrame(jobs).set_axis(_COLUMNS, axis=1)
+        # The ARN goes last, or it would push the counts out of sight.
+        table(frame.drop(columns=["Message", "ARN"]).join(frame["ARN"]), f"jobs-{submission.name}")
     with st.container(horizontal=True, vertical_alignment="center"):
         action = _action(submission) if ctx.may(Permission.EDIT) else None
         if any(job.status == "done" for job in submission.jobs):
@@ -82,7 +87,9 @@ def _action(submission: Submission) -> str | None:
         "Run again": submission.spec and not submission.active,
     }
     clicked = [
-        label for label, on in offered.items() if on and st.button(label, key=f"{label}-{submission.id}")
+        label
+        for label, on in offered.items()
+        if on and st.button(label, key=f"{label}-{submission.id}", help=_ACTIONS[label])
     ]
     return clicked[0] if clicked else None
 

@@ -9,10 +9,13 @@ from reviewkit.ui.widgets import plain, warn
 
 
 def show_findings(findings: Iterable[Finding]) -> None:
+    passed = []
     for finding in findings:
         if finding.severity == "error":
             st.error(plain(finding.message), icon=":material/error:")
         elif finding.severity == "warning":
             warn([finding.message])
         else:
-            st.success(plain(finding.message), icon=":material/check_circle:")
+            passed.append(plain(finding.message))
+    if passed:
+        st.success("  \n".join(passed), icon=":material/check_circle:")

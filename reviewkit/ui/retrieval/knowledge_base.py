@@ -74,7 +74,7 @@ def _new_trials(ctx: Context, dataset: Dataset) -> None:
     with st.container(horizontal=True):
         if grid:
             counts = st.multiselect("Result counts", range(1, 101), COUNTS)
-            types = st.multiselect("Search types", _TYPES, placeholder="Bedrock chooses")
+            types = st.multiselect("Search types", _TYPES, placeholder="Its default")
             name = st.selectbox("Labels", known, placeholder="None yet")
         else:
             fields |= _setting_fields()
@@ -139,7 +139,7 @@ def _search(fields: dict[str, Any]) -> Search:
 def _setting_fields() -> dict[str, Any]:
     return {
         "results": st.number_input("Results", 1, 100, 5),
-        "search_type": st.selectbox("Search type", _TYPES, None, placeholder="Bedrock chooses"),
+        "search_type": st.selectbox("Search type", _TYPES, None, placeholder="Its default"),
     }
 
 

@@ -26,7 +26,8 @@ def show_disagreements(ctx: Context, round_: Round) -> None:
         for each in found
     ]
     columns = ["Criterion", "Rated twice or more", "Disputed", "Adjudicated", "Alpha (0.8 is reliable)"]
-    table(pd.DataFrame(rows, columns=columns), f"disagreements-{round_.name}")
+    shown = columns[:3] if round_.sealed else columns
+    table(pd.DataFrame(rows, columns=columns)[shown], f"disagreements-{round_.name}")
     if round_.sealed:
         st.info("This sample is sealed for sign-off, so its items are neither shown nor adjudicated.")
     elif disputed := {each.criterion.name: each for each in found if each.disputed}:
@@ -41,12 +42,13 @@ def show_disagreements(ctx: Context, round_: Round) -> None:
 def _finding(worst: Disagreement) -> str:
     if not worst.disputed:
         return "The reviewers gave the same answers on every item that two of them rated."
+    share = f"{worst.disputed:,} of {worst.compared:,} items"
+    most = f"The reviewers differ most on “{worst.criterion.name}”: {share}."
     if not worst.splits:  # the sample is sealed
-        return f"The reviewers differ on {worst.disputed:,} of {worst.compared:,} items."
+        return most
     commonest = worst.splits[0]
     return (
-        f"The reviewers differ most on “{worst.criterion.name}”: {worst.disputed:,} of {worst.compared:,} "
-        "items. "
+        f"{most} "
         f"On {commonest.items:,} they are torn between {' and '.join(f'“{a}”' for a in commonest.answers)}, "
         "so that is where clearer wording would help most."
     )

@@ -24,6 +24,8 @@ def show_reviewers(ctx: Context, round_: Round) -> None:
     finding("This sample is sealed, so scores are not compared." if round_.sealed else _finding(reviewers))
     cells = pd.DataFrame([each.cells for each in reviewers]).rename(columns=str.capitalize)
     table(cells.loc[:, (cells != "–").any()], f"reviewers-{round_.name}", wrap=True)
+    if round_.sealed:
+        return
     st.caption(
         "Ranges are 95% intervals. Time is the median. Leniency is how many points kinder than their "
         "colleagues someone is on the same items; below 0 is harsher. "
