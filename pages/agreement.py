@@ -2,7 +2,6 @@ import streamlit as st
 
 from reviewkit.reports.agreement import KAPPA_TITLES, experts_finding, finding, statistics_table
 from reviewkit.reports.charts import confusion_chart, interval_chart
-from reviewkit.reports.cutoffs import own_scale_finding
 from reviewkit.services import calibration, evidence
 from reviewkit.ui import widgets
 from reviewkit.ui.bias import offer_bias
@@ -33,11 +32,6 @@ with pickers:
     judge = widgets.choose("Judge", {name: name for name in found.judges}, "judge")
 result = found.agreement.judges[judge]
 kappa = KAPPA_TITLES[result.headline]
-
-if own_scale := own_scale_finding(judge, found.side_by_side(judge), scale):
-    widgets.finding(own_scale)
-    set_cutoffs(ctx, selection, found, judge)
-    st.stop()
 
 widgets.finding(finding(judge, result, found.agreement))
 if len(selection.sample_ids) > 1:

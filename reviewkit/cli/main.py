@@ -1,5 +1,7 @@
 """The `reviewkit` command. Exit codes: 0 done, 1 a check or gate did not pass, 2 bad input."""
 
+import io
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -74,6 +76,8 @@ for name, command in COMMANDS.items():
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack the users' alphabet
     try:
         app(arguments, prog_name="reviewkit")
     except ReviewkitError as error:

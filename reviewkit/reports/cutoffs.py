@@ -11,17 +11,6 @@ from reviewkit.reports.charts import BLUE, ORANGE
 _STEPS = 50
 
 
-def own_scale_finding(judge: str, scores: pd.DataFrame, scale: Scale) -> str:
-    """Empty unless most of the judge's scores lie beyond the scale's ends, as 0 to 1 does against 1 to 5."""
-    given = scores["judge"]
-    if not scale.ordered or given.between(scale.values[0], scale.values[-1]).sum() >= len(given) / 2:
-        return ""
-    return (
-        f"{judge} has a scale of its own. Its scores run from {given.min():.3g} to {given.max():.3g}, "
-        "so they need cut-offs before they can be compared with the experts' levels."
-    )
-
-
 def cutoff_chart(scores: pd.DataFrame, scale: Scale, cutoffs: Sequence[float]) -> alt.LayerChart:
     """`scores` has the columns `human` and `judge`.
 

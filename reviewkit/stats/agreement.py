@@ -10,7 +10,7 @@ from reviewkit.domain.figures import Figure
 from reviewkit.domain.scale import Scale
 from reviewkit.stats.corrected import correct
 from reviewkit.stats.crosstab import POWERS, Crosstab, correlations, gwet, kappa
-from reviewkit.stats.humans import BETWEEN_LEVELS, UNORDERED, StandIn, human_agreement
+from reviewkit.stats.humans import BETWEEN_LEVELS, OWN_SCALE, UNORDERED, StandIn, human_agreement
 from reviewkit.stats.panel import (
     FAILED,
     NOT_APPLICABLE,
@@ -113,6 +113,8 @@ def _of_scores(panel: Panel, scores: Scores, table: Crosstab) -> dict[str, Figur
     leniency = table.design.figure(draws, table.item, (-span, span))
     if panel.pairs:
         leniency = Figure.undefined("A preference between two answers is neither kind nor harsh.")
+    if scores.own_scale:
+        leniency = Figure.undefined(OWN_SCALE)
     if scores.between_levels:
         ranks = np.unique(value, return_inverse=True)[1]
         table = replace(table, column=ranks, size=max(table.size, int(ranks.max()) + 1))

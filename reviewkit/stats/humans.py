@@ -10,6 +10,7 @@ from reviewkit.stats.panel import SCORED, STATUSES, Panel, Scores
 from reviewkit.stats.resampling import Floats, Ints, distinct
 
 UNORDERED = "The labels have no order."
+OWN_SCALE = "The judge has a scale of its own. Set cut-offs to turn its scores into levels."
 BETWEEN_LEVELS = "The judge's scores lie between the levels. Declare cut-offs to turn them into levels."
 ONE_EXPERT = "This needs items that two or more experts rated."
 ALT_TEST_ITEMS = 30
@@ -103,6 +104,8 @@ class StandIn:
 
     def alt_test(self, scores: Scores, epsilon: float) -> AltTest:
         """Calderon, Reichart and Dror (2025). `epsilon` is the head start that the cheaper judge gets."""
+        if scores.own_scale:
+            return AltTest(epsilon, reason=OWN_SCALE)
         keep = scores.scored[self.rows.item]
         rater, lead = self.rows.rater[keep], self._expert_lead(scores)[keep]
         n = np.bincount(rater)

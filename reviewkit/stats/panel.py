@@ -42,6 +42,8 @@ class Scores:
     value: Floats
     orders: tuple[Floats, Floats] | None = None
     """The values in the orders AB and BA."""
+    own_scale: bool = False
+    """Its values have no levels, and say only how it ranks the items."""
 
     @property
     def scored(self) -> Flags:
@@ -87,10 +89,12 @@ class Panel:
         position[order] = np.arange(len(order))
         rows = rows._replace(item=position[item])
         reviews = rows.where(role == 0)
-        judges = {}
+        judges, given = {}, ratings["value"].to_numpy(float)
         for judge in np.flatnonzero(np.bincount(rater[~human])):
             own = (rater == judge) & ~human
             scores = _scores(rows.where(own & ~swapped), len(order))
+            if not pairs and has_own_scale(given[own], scale):
+                scores = _on_own_scale(scores, rows.item[own], given[own])
             if pairs:
                 scores = _both_orders(scores, _scores(rows.where(own & swapped), len(order)), scale)
             judges[names[judge]] = scores
@@ -196,6 +200,19 @@ class Panel:
 
     def _answered(self, rows: Rows) -> Flags:
         return self.has(rows.item[rows.status <= NOT_APPLICABLE])
+
+
+def has_own_scale(values: Floats, scale: Scale) -> bool:
+    """As scores from 0 to 1 have against levels from 1 to 5. Their 1 is then not the scale's."""
+    beyond = values[(values < scale.values[0] - 1e-9) | (values > scale.values[-1] + 1e-9)]
+    return scale.ordered and bool((beyond % 1).any())
+
+
+def _on_own_scale(scores: Scores, item: Ints, given: Floats) -> Scores:
+    value = np.full(len(scores.value), np.nan)
+    value[item] = given
+    status = np.where(np.isnan(value), scores.status, SCORED)
+    return Scores(status, np.full(len(value), -1), value, own_scale=True)
 
 
 def _tally(rows: Rows) -> Votes:

@@ -1,4 +1,5 @@
 import pytest
+from scipy.stats import spearmanr
 
 HEADER = "item_id,metric,rater,kind,score\n"
 
@@ -60,3 +61,15 @@ def test_bad_input_is_named(cli, ratings):
     assert "need --dataset" in cli("agreement", ratings, "--where", "a=b", code=2).err
     assert "reviewkit import" in cli("agreement", "--dataset", "d", "--scale", "1-5", code=2).err
     assert "tone" in cli("agreement", ratings, "--scale", "1-5", "--metric", "style", code=2).err
+
+
+def test_a_judge_from_0_to_1_is_correlated_with_experts_from_1_to_5(cli, tmp_path):
+    experts = [n % 5 + 1 for n in range(40)]
+    judge = [min(1, level / 5 + n % 3 / 7) for n, level in enumerate(experts)]
+    rows = [f"q{n},{level},{score}\n" for n, (level, score) in enumerate(zip(experts, judge, strict=True))]
+    (tmp_path / "a.csv").write_text("item_id,expert,judge\n" + "".join(rows))
+    [metric] = cli("agreement", tmp_path / "a.csv", "--json").json["metrics"].values()
+    [found] = metric["judges"].values()
+    assert found["n"] == 40
+    assert found["spearman"]["value"] == pytest.approx(spearmanr(experts, judge).statistic)
+    assert found["kappa"]["value"] is found["leniency"]["value"] is None

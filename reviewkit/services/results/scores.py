@@ -25,6 +25,7 @@ from reviewkit.services.rubrics import PublishedCriterion, RubricVersion, load_v
 from reviewkit.services.samples import load_samples
 from reviewkit.services.subjects import load_subjects
 from reviewkit.stats.compare import headline_kappa
+from reviewkit.stats.panel import has_own_scale
 from reviewkit.stats.results import bars, summaries
 
 TREND_RUNS = 20
@@ -254,6 +255,7 @@ def _read_scores(conn: Connection, run: ScoredRun, metric: PublishedCriterion) -
         if scale.ordered
         else value.isin(np.round(scale.values, 9))
     )
+    usable &= not has_own_scale(value.to_numpy(), scale)
     off_scale = (said["reason"] == "off_scale") | (value.notna() & ~usable)
     columns = {
         "question": rows["item_id"],
