@@ -73,7 +73,9 @@ def read_columns(conn: Connection, query: AnySelect) -> "pd.DataFrame":
             return cast(func.json_agg(column), Text)
         if isinstance(column.type, Float):  # SQLite's own JSON would round to 15 digits
             whole = cast(column, Integer)  # most scores, and far quicker to print
-            exact = case((column == whole, whole), else_=func.lower(func.quote(column)))
+            exact = case(
+                ((column == whole) & (func.abs(column) < 2**53), whole), else_=func.lower(func.quote(column))
+            )
             return "[" + func.group_concat(exact, type_=Text) + "]"
         return func.json_group_array(column)
 

@@ -66,9 +66,8 @@ class Inbox:
         return found
 
     def remove(self, delivered: Sequence[Waiting]) -> None:
-        if delivered:
-            with self._lock, self._opened() as file:
-                file.execute("DELETE FROM op WHERE id <= ?", (delivered[-1].id,))
+        with self._lock, self._opened() as file:
+            file.execute("DELETE FROM op WHERE id <= ?", (delivered[-1].id,))
 
     def _opened(self) -> sqlite3.Connection:
         if self._file is None:

@@ -9,10 +9,11 @@ from weakref import WeakKeyDictionary
 
 from pydantic import Field
 from sqlalchemy import Connection, Engine, bindparam, insert, select, update
+from sqlalchemy.exc import IntegrityError
 
 from reviewkit.db import tables as t
 from reviewkit.db.bulk import AnyRow
-from reviewkit.db.database import Busy, Database, explained
+from reviewkit.db.database import BUSY_SECONDS, Busy, Database, explained
 from reviewkit.db.tables.base import now
 from reviewkit.domain.errors import Conflict, NotFound, ReviewkitError
 from reviewkit.domain.model import Model
@@ -23,12 +24,12 @@ MAX_NOTE = 20_000
 PATIENCE = 0.04
 NOT_YOURS = "That item is not assigned to you, or its dataset was deleted."
 # Delays on the network never reorder key presses by this much.
-_STALE = timedelta(minutes=1)
+_STALE = timedelta(seconds=10)
 
 _UID = select(t.workspace.c.uid)
 _THIS = t.assignment.c.id == bindparam("card")
 _ASSIGNMENT = (
-    select(*t.assignment.c["id", "subject_id", "purpose", "shown", "done", "earlier"])
+    select(*t.assignment.c["id", "subject_id", "purpose", "shown", "done", "earlier", "noted_at"])
     .add_columns(t.review_round.c.rubric_version_id, t.sample.c.mode)
     .select_from(t.assignment.join(t.review_round).join(t.sample))
     .where(_THIS, t.assignment.c.person_id == bindparam("person"))
@@ -77,7 +78,7 @@ def saving(
     """
     with explained(), ExitStack() as stack:
         try:
-            conn = stack.enter_context(_after_inbox(db, PATIENCE) if ops else db.read())
+            conn = stack.enter_context(after_inbox(db, PATIENCE) if ops else db.read())
         except Busy:
             conn = stack.enter_context(db.read())
             yield conn, _keep(db, conn, person_id, ops)
@@ -85,26 +86,32 @@ def saving(
             yield conn, _store(conn, person_id, ops)
 
 
-def empty_inbox(db: Database, patience: float = 0) -> None:
+def empty_inbox(db: Database) -> None:
     """Store what waits in the inbox, unless the database is still busy. Its tab may have closed."""
     with suppress(Busy), explained():
         if db.inbox and db.inbox.waiting():
-            with _after_inbox(db, patience):
+            with after_inbox(db, 0):
                 pass
 
 
 @contextmanager
-def _after_inbox(db: Database, patience: float) -> Iterator[Connection]:
-    """A transaction that first stores the inbox, so that a correction never precedes what it corrects."""
-    with db.write(patience) as conn:
-        waiting = db.inbox.waiting() if db.inbox else []
-        uid = conn.scalar(_UID) if waiting else None
-        for each in waiting:
-            if each.workspace == uid:  # else the file was replaced, and its ids mean other items
-                _store(conn, each.person_id, [each.op])
-        yield conn
-    if db.inbox:
-        db.inbox.remove(waiting)
+def after_inbox(db: Database, patience: float = BUSY_SECONDS) -> Iterator[Connection]:
+    """A write transaction that begins with the inbox empty, and so with every acknowledged rating stored.
+
+    An inbox row may be stored twice, but then never after a newer key press.
+    """
+    while True:
+        with db.write(patience) as conn:
+            if not (db.inbox and (waiting := db.inbox.waiting())):
+                yield conn
+                return
+            uid = conn.scalar(_UID)
+            for each in waiting:
+                if each.workspace == uid:  # else the file was replaced, and its ids mean other items
+                    with suppress(IntegrityError):  # an id used twice must not hold up everyone's saves
+                        _store(conn, each.person_id, [each.op])
+        with explained():
+            db.inbox.remove(waiting)
 
 
 def _keep(db: Database, conn: Connection, person_id: int, ops: Sequence[dict[str, Any]]) -> Receipt:
@@ -130,7 +137,7 @@ def _store(conn: Connection, person_id: int, ops: Sequence[dict[str, Any]]) -> R
             if assignment is None:
                 raise NotFound(NOT_YOURS)
             if op.criterion is None:
-                conn.execute(_CHANGE, {"card": op.card, "note": op.note.replace("\0", "")})
+                _note(conn, op, assignment)
             else:
                 _rate(conn, op, assignment)
             receipt.saved.append(op.id)
@@ -145,6 +152,13 @@ def published_version(conn: Connection, version_id: int) -> RubricVersion:
     if version_id not in kept:
         kept[version_id] = load_version(conn, version_id)
     return kept[version_id]
+
+
+def _note(conn: Connection, op: Op, assignment: AnyRow) -> None:
+    typed_at = now() - timedelta(seconds=op.age)
+    if assignment.noted_at and assignment.noted_at - typed_at > _STALE:
+        raise Conflict("You have changed that item's note since, elsewhere. The later note stands.")
+    conn.execute(_CHANGE, {"card": op.card, "note": op.note.replace("\0", ""), "noted_at": typed_at})
 
 
 def _rate(conn: Connection, op: Op, assignment: AnyRow) -> None:

@@ -205,7 +205,11 @@ def freeze(conn: Connection, ctx: Context, version_id: int, clarified: Collectio
         )
     for position, (name, change) in enumerate(changed.items()):
         if change == "kept" or name in clarified:
-            measure_id, wording = before[name].measure_id, before[name].wording + (change == "reworded")
+            # With other needs a judge scores other items, so it too must be measured again.
+            again = (
+                change == "reworded" or before[name].criterion.needs != draft.rubric.criteria[position].needs
+            )
+            measure_id, wording = before[name].measure_id, before[name].wording + again
         else:
             measure_id, wording = uuid.uuid4().hex, 1
         add(

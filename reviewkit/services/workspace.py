@@ -11,11 +11,11 @@ from sqlalchemy import select, update
 
 from reviewkit.db import tables as t
 from reviewkit.db import transfer
-from reviewkit.db.database import BUSY_SECONDS, Database, Unavailable, parse_url
+from reviewkit.db.database import Database, Unavailable, parse_url
 from reviewkit.domain.errors import ReviewkitError
 from reviewkit.domain.permissions import Permission
 from reviewkit.services.context import Context, audit, needs
-from reviewkit.services.keypresses import empty_inbox
+from reviewkit.services.keypresses import after_inbox
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,8 @@ def backup(ctx: Context, path: Path) -> dict[str, int]:
 
     Links and sessions are left out: a restore must not revive one that has since been withdrawn.
     """
-    empty_inbox(ctx.db, BUSY_SECONDS)
+    with after_inbox(ctx.db):
+        pass
     try:
         if path.exists():
             raise ReviewkitError(f"{path} exists already. Choose another name.")
@@ -98,10 +99,9 @@ def move(ctx: Context, url: str) -> dict[str, int]:
     address = parse_url(url, "The target")
     if address.get_backend_name() == "sqlite":
         raise ReviewkitError("The target must be a PostgreSQL database. For a file, make a backup.")
-    empty_inbox(ctx.db, BUSY_SECONDS)
     new = Database(address)
     try:
-        with ctx.db.write() as source, new.write() as target:  # nothing may change meanwhile
+        with after_inbox(ctx.db) as source, new.write() as target:  # nothing may change meanwhile
             audit(source, ctx, "workspace.move", "PostgreSQL")
             return transfer.copy(source, target)
     finally:

@@ -1,10 +1,11 @@
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import insert
+from sqlalchemy import Float, cast, insert, literal, select, union_all
 from sqlalchemy.exc import IntegrityError
 
 from reviewkit.db import tables as t
+from reviewkit.db.bulk import read_columns
 from reviewkit.domain.errors import ReviewkitError
 from reviewkit.services import datasets
 from reviewkit.services.context import open_workspace
@@ -38,3 +39,10 @@ def test_a_rating_has_a_value_exactly_when_it_is_scored(ctx, outcome, value):
     row = {"subject_id": 1, "criterion_id": 1, "assignment_id": 1, "revision": 1}
     with pytest.raises(IntegrityError, match="ck_rating_value"), ctx.db.write() as conn:
         conn.execute(insert(t.rating).values(outcome=outcome, value=value, **row))
+
+
+def test_numbers_come_back_exactly_when_read_by_column(ctx):
+    numbers = [-3.0, 0.1 + 0.2, 4.0, 1e17]
+    query = union_all(*(select(cast(literal(each), Float(53)).label("value")) for each in numbers))
+    with ctx.db.read() as conn:
+        assert sorted(read_columns(conn, select(query.subquery()))["value"]) == numbers

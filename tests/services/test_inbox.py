@@ -85,3 +85,29 @@ def test_ratings_kept_for_one_workspace_never_reach_another(ctx, desk):
         conn.execute(update(t.workspace).values(uid="another"))
     empty_inbox(ctx.db)
     assert (history(ctx), ctx.db.inbox.waiting()) == ([], [])
+
+
+def test_a_kept_note_never_comes_back_over_a_newer_one(ctx, desk, monkeypatch):
+    queue, card, _ = desk
+    with ctx.db.write():
+        reviews.submit(ctx, [{"id": "note-0001", "card": card.id, "note": "old"}])
+    remove = ctx.db.inbox.remove
+
+    def after_a_colleagues_save(delivered):
+        monkeypatch.setattr(ctx.db.inbox, "remove", remove)
+        empty_inbox(ctx.db)
+        remove(delivered)
+
+    monkeypatch.setattr(ctx.db.inbox, "remove", after_a_colleagues_save)
+    reviews.submit(ctx, [{"id": "note-0002", "card": card.id, "note": "new"}])
+    assert reviews.window(ctx, queue).cards[0].note == "new"
+
+
+def test_an_id_used_twice_holds_up_nobody(ctx, desk):
+    queue, first, quality = desk
+    second, saved = reviews.window(ctx, queue).cards[1], op(first, quality, 1)
+    reviews.submit(ctx, [saved])
+    with ctx.db.write():
+        reviews.submit(ctx, [saved | {"card": second.id}, op(second, quality, 2)])
+    empty_inbox(ctx.db)
+    assert (history(ctx), ctx.db.inbox.waiting()) == ([1, 2], [])

@@ -122,3 +122,11 @@ def test_a_rating_on_its_way_when_the_round_closes_is_kept(ctx, desk):
     rounds.set_closed(ctx, round_.id, True)
     assert reviews.queues(ctx) == []
     assert reviews.submit(ctx, [op(card, quality, 3)]).saved
+
+
+def test_what_an_old_tab_left_unsent_replaces_no_newer_note_or_rating(ctx, desk):
+    round_, card, quality, _ = desk
+    reviews.submit(ctx, [{"id": "note-0002", "card": card.id, "note": "new"}, op(card, quality, 5)])
+    old = [{"id": "note-0001", "card": card.id, "note": "old", "age": 45}, op(card, quality, 1, age=45)]
+    assert len(reviews.submit(ctx, old).rejected) == 2
+    assert (reviews.window(ctx, queue_of(ctx, round_)).cards[0].note, history(ctx)) == ("new", [5])

@@ -13,7 +13,17 @@ from sqlalchemy import (
     false,
 )
 
-from reviewkit.db.tables.base import Json, created_at, id_column, link, metadata, one_of, part_of, text
+from reviewkit.db.tables.base import (
+    Json,
+    UtcTime,
+    created_at,
+    id_column,
+    link,
+    metadata,
+    one_of,
+    part_of,
+    text,
+)
 from reviewkit.domain.ratings import OUTCOMES
 
 review_round = Table(
@@ -46,6 +56,7 @@ assignment = Table(
     # Given to someone else. The row stays, so that a rating still on its way has somewhere to land.
     Column("passed_on", Boolean, nullable=False, server_default=false()),
     text("note", default=""),
+    Column("noted_at", UtcTime),
     # What others said before, by criterion id: a practice or gold item's right answer, or a dispute's sides.
     Column("earlier", Json),
     one_of("purpose", "review", "adjudicate", "practice", "gold"),

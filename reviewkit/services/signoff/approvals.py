@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from pydantic import TypeAdapter
-from sqlalchemy import ColumnElement, Connection, select, update
+from sqlalchemy import ColumnElement, Connection, func, select, update
 
 from reviewkit.db import tables as t
 from reviewkit.domain.errors import Conflict, Forbidden, ReviewkitError
@@ -12,6 +12,7 @@ from reviewkit.domain.permissions import Permission
 from reviewkit.domain.samples import Design
 from reviewkit.domain.signoff import Approval, Drift, Evaluation, Recheck
 from reviewkit.services.context import Context, add, audit, fetch, is_team, needs
+from reviewkit.services.keypresses import after_inbox
 from reviewkit.services.rounds import Round, start_round
 from reviewkit.services.signoff import claims, sealed
 from reviewkit.services.signoff.claims import Claim, Progress
@@ -41,7 +42,7 @@ def list_approvals(ctx: Context, dataset_id: int, measure_id: str = "", judge: s
 
 @needs(Permission.READ)
 def contradictions(ctx: Context, evaluation: Evaluation) -> list[str]:
-    """What newer samples have shown against an evaluation that found the judge trusted."""
+    """What other samples have since shown against an evaluation that found the judge trusted."""
     with ctx.db.read() as conn:
         return list(_contradictions(conn, evaluation)) if evaluation.result.decision == "trusted" else []
 
@@ -50,7 +51,7 @@ def contradictions(ctx: Context, evaluation: Evaluation) -> list[str]:
 def approve(ctx: Context, evaluation_id: int, note: str = "") -> Approval:
     if len(note) > MAX_NOTE or "\0" in note:
         raise ReviewkitError(f"A note is plain text of up to {MAX_NOTE:,} characters.")
-    with ctx.db.write() as conn:
+    with after_inbox(ctx.db) as conn:
         evaluation = load_evaluation(conn, evaluation_id)
         fetch(conn, t.dataset, fetch(conn, t.sample, evaluation.sample_id).dataset_id, lock=True)
         claim = claims.load_claim(conn, evaluation)
@@ -110,7 +111,7 @@ def pending_recheck(ctx: Context, recheck_id: int) -> PendingRecheck:
 @needs(Permission.EDIT, Permission.APPROVE)
 def finish_recheck(ctx: Context, recheck_id: int) -> Drift:
     """Compare the fresh sample with the approval, once."""
-    with ctx.db.write() as conn:
+    with after_inbox(ctx.db) as conn:
         if found := fetch(conn, t.recheck, recheck_id, lock=True).drift:
             return _DRIFT.validate_python(found)
         pending, evaluation = _pending(conn, recheck_id)
@@ -160,21 +161,30 @@ def out_of_date(conn: Connection, evaluation: Evaluation, claim: Claim) -> tuple
 
 
 def _contradictions(conn: Connection, evaluation: Evaluation) -> Iterator[str]:
-    """By the age of the samples, so that evaluating on the old one again does not shake them off."""
-    own = t.evaluation.c
+    """Evidence from a newer sample, or found since this one was first used: a second look cannot undo it."""
+    own, version = t.evaluation.c, t.judge_version.c
+    judge = fetch(conn, t.judge_version, evaluation.judge_version_id)
     dataset_id = fetch(conn, t.sample, evaluation.sample_id).dataset_id
-    same = own.measure_id == evaluation.measure_id, own.judge_version_id == evaluation.judge_version_id
-    newer = t.sample.c.id > evaluation.sample_id, t.sample.c.dataset_id == dataset_id
-    for later in load_evaluations(conn, *same, *newer):
+    same = (
+        own.measure_id == evaluation.measure_id,
+        version.name == judge.name,
+        t.sample.c.dataset_id == dataset_id,
+    )
+    newer = t.sample.c.id > evaluation.sample_id
+    first = conn.scalar(select(func.min(own.id)).filter_by(sample_id=evaluation.sample_id))
+    since = newer | ((t.sample.c.id < evaluation.sample_id) & (own.id > first))
+    for later in load_evaluations(conn, *same, since, version.definition == judge.definition):
         if _misses(later, evaluation):
-            yield f"An evaluation on the newer “{later.sample}” found the judge not trusted at these limits."
+            yield f"An evaluation on “{later.sample}” has since found the judge not trusted at these limits."
             break
+    # Drift may lie in the questions, so it counts against every version of the judge.
     rechecks = (
-        t.evaluation.join(t.judge_approval)
+        t.evaluation.join(t.judge_version)
+        .join(t.judge_approval, t.judge_approval.c.evaluation_id == own.id)
         .join(t.recheck)
         .join(t.sample, t.recheck.c.sample_id == t.sample.c.id)
     )
-    drifts = conn.scalars(select(t.recheck.c.drift).select_from(rechecks).where(*same, *newer)).all()
+    drifts = conn.scalars(select(t.recheck.c.drift).select_from(rechecks).where(*same, newer)).all()
     if any(drift and drift["verdict"] == "drifted" for drift in drifts):
         yield "A recheck on fresh items found that the judge has drifted. It needs a fresh sealed sample."
 
@@ -197,13 +207,15 @@ def _misses(later: Evaluation, earlier: Evaluation) -> bool:
 def _pending(conn: Connection, recheck_id: int) -> tuple[PendingRecheck, Evaluation]:
     row = fetch(conn, t.recheck, recheck_id)
     evaluation = load_evaluation(conn, fetch(conn, t.judge_approval, row.judge_approval_id).evaluation_id)
-    claim = claims.load_claim(conn, evaluation, row.sample_id)
+    claim = replace(claims.load_claim(conn, evaluation, row.sample_id), anew=True)
     progress = claims.load_progress(conn, claim, claims.sealed_ratings(conn, claim))
-    # The model behind a name can change, and scores from before the recheck would not show that.
-    runs = select(t.run.c.id).filter_by(
-        sample_id=row.sample_id, judge_version_id=claim.judge.id, purpose="judge"
-    )
-    if claim.judge.spec and not conn.scalar(runs.where(t.run.c.status != "cancelled").limit(1)):
-        progress = replace(progress, unscored=claim.sample.size)
+    if claim.judge.spec:
+        fresh = select(func.count(t.rating.c.subject_id.distinct())).select_from(
+            t.run.join(t.rating).join(t.criterion)
+        )
+        fresh = fresh.where(t.run.c.sample_id == row.sample_id, t.run.c.judge_version_id == claim.judge.id)
+        fresh = fresh.where(t.run.c.purpose == "judge", t.criterion.c.measure_id == claim.measure.id)
+        unscored = claim.sample.size - conn.execute(fresh).scalar_one()
+        progress = replace(progress, unscored=max(progress.unscored, unscored))
     obstacles = tuple(unfinished(claim, progress, evaluation.basis.limits.overall.max_failures))
     return PendingRecheck(claim, progress, obstacles), evaluation

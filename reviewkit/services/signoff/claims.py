@@ -43,6 +43,8 @@ class Claim:
     measure: Measure
     judge: JudgeVersion
     sample: Sample
+    anew: bool = False
+    """Earlier scores do not count, as in a recheck: the model behind a name can change."""
 
     @property
     def run_plan(self) -> Plan:
@@ -52,7 +54,7 @@ class Claim:
             rubric_version_id=self.measure.version.id,
             sample_id=self.sample.id,
             criteria=(self.measure.criterion.name,),
-            only_new=True,
+            only_new=not self.anew,
         )
 
 

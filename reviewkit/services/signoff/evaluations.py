@@ -17,6 +17,7 @@ from reviewkit.domain.signoff import MAX_LOOKS, Basis, Evaluation, Findings, Lim
 from reviewkit.formats import export
 from reviewkit.reports.agreement import statistics
 from reviewkit.services.context import Context, add, audit, fetch, needs
+from reviewkit.services.keypresses import after_inbox
 from reviewkit.services.samples import load_samples
 from reviewkit.services.signoff import claims
 from reviewkit.services.signoff.claims import Claim, Progress
@@ -66,7 +67,7 @@ def evaluate(ctx: Context, wanted: Sequence[Claim]) -> list[Evaluation]:
     """
     found: list[Evaluation] = []
     looks: dict[tuple[int, int], int] = {}
-    with ctx.db.write() as conn:
+    with after_inbox(ctx.db) as conn:
         for claim in wanted:
             fetch(conn, t.dataset, claim.sample.dataset_id, lock=True)
             claim = replace(claim, sample=load_samples(conn, t.sample.c.id == claim.sample.id)[0])

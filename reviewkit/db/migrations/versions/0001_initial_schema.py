@@ -484,6 +484,7 @@ def upgrade() -> None:
         sa.Column("done", sa.Boolean(), nullable=False),
         sa.Column("passed_on", sa.Boolean(), server_default=sa.false(), nullable=False),
         sa.Column("note", sa.Text(), server_default="", nullable=False),
+        sa.Column("noted_at", sa.DateTime(), nullable=True),
         sa.Column("earlier", sa.Text(), nullable=True),
         sa.CheckConstraint(
             "purpose IN ('review', 'adjudicate', 'practice', 'gold')", name=op.f("ck_assignment_purpose")
