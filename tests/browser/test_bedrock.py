@@ -40,6 +40,7 @@ def test_an_edited_metric_and_a_work_team_both_reach_agreement(ctx, home, page, 
     with Server(home) as server:
         page.goto(f"{server.url}/bedrock?view=Custom+metric")
         box = page.get_by_role("textbox", name="Instructions")
+        expect(box).not_to_be_empty()
         box.fill("Be strict. " + box.input_value())
         box.press("Control+Enter")
         settle(page)

@@ -48,6 +48,7 @@ def test_more_ratings_decide_it_and_a_new_prompt_puts_the_approval_out_of_date(c
 
             page.goto(f"{server.url}/judges?view=Write")
             prompt = page.get_by_role("textbox", name="Prompt for single answers")
+            expect(prompt).not_to_be_empty()
             prompt.fill(f"Be strict.\n{prompt.input_value()}")
             prompt.blur()
             press(page, "Save as the next version")
