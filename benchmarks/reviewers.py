@@ -181,7 +181,7 @@ def report(
         f"{name}: {len(reviewers)} reviewers, {len(pressed):,} saves, acknowledged in {median:.0f} ms (p50), "
         f"{p95:.0f} ms (p95) and {worst:.0f} ms at worst, {lost} lost, {doubled} doubled, {memory:.0f} MB, "
         f"{cpu / len(pressed) * 1000:.1f} ms of the app's CPU a save, load {os.getloadavg()[0]:.1f}: "
-        f"{verdict(met)} (p95 under {TARGET_MS} ms, under {most} MB)",
+        f"{verdict(met)} (p95 under {TARGET_MS} ms{f', under {most} MB' * (most < np.inf)})",
         flush=True,
     )
 

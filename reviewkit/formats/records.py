@@ -1,7 +1,7 @@
 """JSON and JSONL files as tables."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 from typing import Any
@@ -23,16 +23,24 @@ _LINE_OF_JSONL = re.compile(r"\s*\{[^\r\n]*+[\r\n]\s*\{")
 def json_table(name: str, text: str) -> Table:
     """Rows are the lines of a JSONL file, or count the records of a JSON file."""
     if _LINE_OF_JSONL.match(text) and not re.match(r"[^\r\n]*\[\s*[\r\n]", text):
-        lines = text.split("\n" if "\n" in text else "\r")
-        rows = [row for row, line in enumerate(lines, 1) if line and not line.isspace()]
-        try:
-            records = [orjson.loads(lines[row - 1]) for row in rows]
-        except orjson.JSONDecodeError:
-            records = [parse_json(name, lines[row - 1], row) for row in rows]
+        records, rows = [], []
+        for row, line in enumerate(_lines(text), 1):
+            if line and not line.isspace():
+                records.append(parse_json(name, line, row))
+                rows.append(row)
         return from_records(name, "jsonl", records, rows)
     records = _records_in(parse_json(name, text))
     kind = "jsonl" if name.lower().endswith(".jsonl") else "json"
     return from_records(name, kind, records, range(1, len(records) + 1))
+
+
+def _lines(text: str) -> Iterator[str]:
+    """One at a time: splitting a large file at once doubles it in memory, and holds up other threads."""
+    ending, start = "\n" if "\n" in text else "\r", 0
+    while (end := text.find(ending, start)) >= 0:
+        yield text[start:end]
+        start = end + 1
+    yield text[start:]
 
 
 def parse_json(name: str, text: str, row: int | None = None) -> Any:

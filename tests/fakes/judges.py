@@ -65,7 +65,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         due = time.monotonic() + self.server.latency
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if not (sent := self.rfile.read(int(self.headers["Content-Length"]))):
+            return  # the caller was killed
+        body = json.loads(sent)
         headers = {name.lower(): value for name, value in self.headers.items()}
         request = Request(self.server.prompt_of(body), body, headers, self.path)
         self.server.requests.append(request)
