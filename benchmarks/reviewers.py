@@ -61,7 +61,7 @@ class Reviewer:
             if message.delta.new_element.HasField("bidi_component"):
                 component = message.delta.new_element.bidi_component
                 self.widget, self.fragment = component.id, message.delta.fragment_id
-                data = json.loads(component.json)
+                [data] = json.loads(component.json)
                 if not self.loaded.is_set():
                     self.criterion = data["criteria"][0]["id"]
                 self.cards |= {card["id"]: card["position"] for card in data["cards"]}

@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +18,7 @@ from reviewkit.domain.settings import Settings
 
 BUSY_SECONDS = 60
 CONNECT_SECONDS = 10
+_IDLE_SECONDS = 0.5
 _TOO_LONG = "54000"  # PostgreSQL's code for a value that does not fit in an index
 
 
@@ -38,7 +40,7 @@ class Database:
         self.sqlite = url.get_backend_name() == "sqlite"
         try:
             self.engine = create_engine(
-                url, pool_size=20, max_overflow=20, pool_pre_ping=not self.sqlite, hide_parameters=True
+                url, pool_size=20, max_overflow=20, pool_use_lifo=True, hide_parameters=True
             )
         except ImportError:
             raise ReviewkitError('PostgreSQL needs its driver: pip install "reviewkit[team]"') from None
@@ -46,6 +48,8 @@ class Database:
         self._turn = threading.Lock()
         self.inbox = Inbox(Path(f"{url.database}-inbox")) if self.sqlite else None
         event.listen(self.engine, "connect", _configure_sqlite if self.sqlite else _configure_postgres)
+        if not self.sqlite:
+            event.listen(self.engine, "checkout", _ping_if_idle)
         try:
             upgrade(self)
         except exc.DBAPIError as error:
@@ -143,6 +147,16 @@ def _flush(log: str) -> None:
 
 def _configure_postgres(connection: Any, _: object) -> None:
     connection.autocommit = True  # as on SQLite
+
+
+def _ping_if_idle(connection: Any, record: Any, _: object) -> None:
+    """Have the pool replace a connection that was dropped. Pinging busy ones too would slow every save."""
+    last, record.info["used"] = record.info.get("used"), time.monotonic()
+    if last and record.info["used"] - last > _IDLE_SECONDS:
+        try:
+            connection.execute("")
+        except connection.Error as error:
+            raise exc.DisconnectionError from error
 
 
 @contextmanager

@@ -1,11 +1,14 @@
 """What runs for as long as the server does."""
 
+import functools
 import gc
 import sys
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib import import_module
+
+from streamlit import config
 
 from reviewkit.ui.session import operator
 
@@ -26,6 +29,8 @@ _SLOW_IMPORTS = (
 async def lifespan(_: object) -> AsyncIterator[None]:
     # A save gives up the interpreter lock dozens of times, and behind a lead's page waits this long for each.
     sys.setswitchinterval(0.001)
+    # Streamlit searches all its settings for the theme six times in every run: a tenth of a save's time.
+    config.get_options_for_section = functools.cache(config.get_options_for_section)
     stop = threading.Event()
     threading.Thread(target=_preload, args=(stop,), name="reviewkit-preload", daemon=True).start()
     worker = threading.Thread(target=_work, args=(stop,), name="reviewkit-worker", daemon=True)

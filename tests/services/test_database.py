@@ -1,7 +1,7 @@
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import Float, cast, insert, literal, select, union_all
+from sqlalchemy import Float, cast, func, insert, literal, select, union_all
 from sqlalchemy.exc import IntegrityError
 
 from reviewkit.db import tables as t
@@ -46,3 +46,12 @@ def test_numbers_come_back_exactly_when_read_by_column(ctx):
     query = union_all(*(select(cast(literal(each), Float(53)).label("value")) for each in numbers))
     with ctx.db.read() as conn:
         assert sorted(read_columns(conn, select(query.subquery()))["value"]) == numbers
+
+
+@pytest.mark.parametrize("engine", ["postgres"])
+def test_a_connection_that_was_dropped_while_idle_is_replaced(ctx, monkeypatch):
+    monkeypatch.setattr("reviewkit.db.database._IDLE_SECONDS", 0)
+    dropped, other = ctx.db.scalar(select(func.pg_backend_pid())), open_workspace(ctx.settings).db
+    assert other.scalar(select(func.pg_terminate_backend(dropped, 10_000)))
+    other.engine.dispose()
+    assert ctx.db.scalar(select(func.pg_backend_pid())) != dropped

@@ -50,7 +50,8 @@ def rating_card(queue: Queue | None) -> None:
     def exchange() -> None:
         sent = st.session_state.get(key, {}).get("sync") or {}
         with attempt():
-            component(key=key, data=fixed | _reply(queue, form, sent), on_sync_change=lambda: None)
+            # In a list, or Streamlit would search each of its values for a table.
+            component(key=key, data=[fixed | _reply(queue, form, sent)], on_sync_change=lambda: None)
 
     exchange()
 

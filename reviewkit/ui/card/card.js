@@ -8,10 +8,10 @@ const mounted = new WeakMap();
 
 // No clean-up function is returned: Streamlit also calls it when two replies arrive close together,
 // which would drop key presses. The card stops by itself once it has left the page.
-export default function (component) {
-  const root = component.parentElement.querySelector("#card");
-  if (!mounted.has(root)) mounted.set(root, mount(root, component.data));
-  mounted.get(root)(component);
+export default function ({ parentElement, data: [data], setStateValue }) {
+  const root = parentElement.querySelector("#card");
+  if (!mounted.has(root)) mounted.set(root, mount(root, data));
+  mounted.get(root)(data, setStateValue);
 }
 
 // One storage key per op, so that tabs never overwrite each other and any later tab can deliver it.
@@ -66,7 +66,7 @@ function mount(root, { outbox: outboxName, criteria, instructions, pair }) {
     send("sync", { number: ++number, ops, position, have: [...cards.keys()] });
   }
 
-  function receive({ data, setStateValue }) {
+  function receive(data, setStateValue) {
     send = setStateValue;
     const reassigned = server.total && !data.trouble && (data.total !== server.total || data.done < server.done);
     server = { ...server, trouble: "", ...data };
