@@ -43,8 +43,9 @@ def backup(ctx: Context, path: Path) -> dict[str, int]:
 
     Links and sessions are left out: a restore must not revive one that has since been withdrawn.
     """
-    with after_inbox(ctx.db):
-        pass
+    if ctx.db.inbox and ctx.db.inbox.waiting():  # else write nothing first: the disk may be full
+        with after_inbox(ctx.db):
+            pass
     try:
         if path.exists():
             raise ReviewkitError(f"{path} exists already. Choose another name.")
