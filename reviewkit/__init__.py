@@ -3,5 +3,5 @@
 import gc
 
 # Files and tables make objects by the million and hardly any cycles. At Python's default of 700, looking for
-# cycles takes a third of an import.
+# cycles slows an import.
 gc.set_threshold(100_000)

@@ -226,8 +226,8 @@ def _name_judges(conn: Connection, rows: pd.DataFrame) -> pd.DataFrame:
 
 def _without_seen(conn: Connection, selection: Selection, judges: pd.DataFrame) -> pd.DataFrame:
     """A judge whose prompt was made from an expert's rating gets no credit on that question."""
+    catalogue = load_catalogue(conn, selection.dataset_id)
     for version_id, shown in load_seen(conn, selection.measure.id).items():
-        catalogue = load_catalogue(conn, selection.dataset_id)
         own = judges[judges["source_id"] == version_id]
         seen = among(catalogue.groups(own["subject_id"].tolist()), catalogue.groups(list(shown)).dropna())
         judges.loc[own.index[seen.to_numpy()], ["outcome", "value", "reason"]] = (

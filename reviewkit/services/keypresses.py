@@ -88,9 +88,15 @@ def saving(
 
 def empty_inbox(db: Database) -> None:
     """Store what waits in the inbox, unless the database is still busy. Its tab may have closed."""
-    with suppress(Busy), explained():
+    with suppress(Busy):
+        store_inbox(db, patience=0)
+
+
+def store_inbox(db: Database, patience: float = BUSY_SECONDS) -> None:
+    """It writes nothing when nothing waits, so it works on a full disk too."""
+    with explained():
         if db.inbox and db.inbox.waiting():
-            with after_inbox(db, 0):
+            with after_inbox(db, patience):
                 pass
 
 

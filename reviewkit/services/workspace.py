@@ -15,7 +15,7 @@ from reviewkit.db.database import Database, Unavailable, parse_url
 from reviewkit.domain.errors import ReviewkitError
 from reviewkit.domain.permissions import Permission
 from reviewkit.services.context import Context, audit, needs
-from reviewkit.services.keypresses import after_inbox
+from reviewkit.services.keypresses import after_inbox, store_inbox
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,7 @@ def backup(ctx: Context, path: Path) -> dict[str, int]:
 
     Links and sessions are left out: a restore must not revive one that has since been withdrawn.
     """
-    if ctx.db.inbox and ctx.db.inbox.waiting():  # else write nothing first: the disk may be full
-        with after_inbox(ctx.db):
-            pass
+    store_inbox(ctx.db)
     try:
         if path.exists():
             raise ReviewkitError(f"{path} exists already. Choose another name.")

@@ -238,11 +238,11 @@ def load_scores(conn: Connection, run: ScoredRun, metric: PublishedCriterion) ->
 
 def _read_scores(conn: Connection, run: ScoredRun, metric: PublishedCriterion) -> pd.DataFrame:
     query = select(*t.rating.c["id", "subject_id", "outcome", "value", "reason"])
-    said = read_columns(conn, query.filter_by(run_id=run.id, criterion_id=metric.id)).astype({"value": float})
+    said = read_columns(conn, query.filter_by(run_id=run.id, criterion_id=metric.id))
     said = said.sort_values("id").drop_duplicates("subject_id", keep="last").set_index("subject_id")
     query = select(*t.sample_member.c["subject_id", "stratum", "inclusion_probability"])
     members = read_columns(conn, query.filter_by(sample_id=run.sample_id))
-    members = members.astype({"subject_id": int, "inclusion_probability": float}).set_index("subject_id")
+    members = members.astype({"subject_id": int}).set_index("subject_id")
 
     rows = load_catalogue(conn, run.dataset_id).of(metric.criterion.mode)
     rows = rows[rows.index.isin(said.index) | rows.index.isin(members.index)]
