@@ -4,6 +4,7 @@ The small parts are plain dictionaries because they are stored as JSON, by the h
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 from typing import Any, NotRequired, TypedDict
@@ -70,6 +71,10 @@ class Item:
     part: str | None = None
     """Set when only a part is being rated: `passage 3`, `tool_call 2` or `conversation`."""
 
+    @property
+    def kind_of_part(self) -> str | None:
+        return self.part and self.part.partition(" ")[0]
+
 
 @dataclass(frozen=True, slots=True)
 class Subject:
@@ -88,12 +93,17 @@ def group_of(item: Item) -> str:
     return "q-" + blake2b(words.encode(), digest_size=8).hexdigest()
 
 
+def ranked(passages: Sequence[Passage]) -> list[Passage]:
+    """Those that were retrieved. One that is only cited has no rank."""
+    return [passage for passage in passages if not passage.get("cited_only")]
+
+
 def focused(item: Item, part: str) -> Item:
     """The item cut down to what the rater of this part should see. A tool call is rated without hindsight."""
     [response] = item.responses
     kind, _, number = part.partition(" ")
     if kind == "passage":
-        response = replace(response, passages=[response.passages[int(number) - 1]], citations=[])
+        response = replace(response, passages=[ranked(response.passages)[int(number) - 1]], citations=[])
     elif kind == "tool_call":
         response = replace(
             response, text=None, passages=[], citations=[], tool_calls=response.tool_calls[: int(number)]
@@ -113,7 +123,7 @@ def blinded(item: Item, *, swapped: bool = False) -> Item:
         )
         for response in item.responses
     ]
-    kind = item.part and item.part.partition(" ")[0]  # a passage's rank would sway its rater
+    kind = item.kind_of_part  # a passage's rank would sway its rater
     return replace(
         item, id="", group=None, metadata={}, part=kind, responses=responses[::-1] if swapped else responses
     )

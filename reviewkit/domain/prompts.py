@@ -144,9 +144,10 @@ def _passages(criterion: Criterion, response: Response, side: str = "") -> str:
     for number, passage in enumerate(response.passages, 1):
         cited_only = passage.get("cited_only")
         if "passages" in criterion.evidence and ("citations" in criterion.evidence or not cited_only):
-            about = [f"[{number}]", passage.get("source"), cited_only and "(cited, but not retrieved)"]
+            mark = criterion.mode != "passage" and f"[{number}]"  # alone, it is not the answer's [1]
+            about = [mark, passage.get("source"), cited_only and "(cited, but not retrieved)"]
             heading = " ".join(str(part) for part in about if part)
-            listed.append(_section("passage", f"{heading}\n{passage['text']}"))
+            listed.append(_section("passage", _lines(heading, passage["text"])))
     return _group(f"passages{side}", listed)
 
 

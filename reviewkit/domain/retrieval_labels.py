@@ -57,11 +57,6 @@ class Labels:
                 yield document_of(passage), None
 
 
-def ranked(passages: Sequence[Passage]) -> list[Passage]:
-    """Those that were retrieved. One that is only cited has no rank."""
-    return [passage for passage in passages if not passage.get("cited_only")]
-
-
 def document_of(passage: Passage) -> str:
     """A passage that names no source stands for itself."""
     return _source(passage) or passage["text"].strip()

@@ -45,6 +45,10 @@ class Criterion(Model):
             raise ValueError(f"It needs evidence that it does not show: {', '.join(sorted(hidden))}.")
         if "citations" in self.evidence and not {"answer", "passages"} <= set(self.evidence):
             raise ValueError("Citations link the answer to its passages, so show those too.")
+        if self.mode == "passage" and "passages" not in self.evidence:
+            raise ValueError("To rate a passage, show the passages.")
+        if self.mode == "tool_call" and "answer" not in self.evidence:
+            raise ValueError("To rate a tool call, show the answer: the calls come with it.")
         preferences = [preference_scale(strength=strength).values for strength in (False, True)]
         if self.mode == "pair" and self.scale.values not in preferences:
             raise ValueError("A pair is rated from -1 to 1, or from -2 to 2 with strength.")

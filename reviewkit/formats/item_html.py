@@ -26,9 +26,12 @@ def item_html(item: Item, evidence: Collection[Evidence] = EVIDENCE) -> str:
         return f'<div class="item">{_question(item)}{reference}</div>'
     if len(item.responses) == 1:
         [response] = item.responses
-        answer = _answer("Answer", response, texts[0], escape(texts[0]), evidence)
-        main = _question(item) + _steps(response, evidence, item.part) + answer + reference
-        return f'<div class="item sides scope"><div>{main}</div>{_passages(response, evidence)}</div>'
+        alone = item.kind_of_part == "passage"  # the answer's marks number all its passages, so none links
+        shown = set(evidence) - {"passages"} if alone else evidence
+        answer = _answer("Answer", response, texts[0], escape(texts[0]), shown)
+        main = _question(item) + _steps(response, evidence, item.kind_of_part) + answer + reference
+        beside = _passage_to_rate(*response.passages) if alone else _passages(response, evidence)
+        return f'<div class="item sides scope"><div>{main}</div>{beside}</div>'
     sides = ""
     for title, response, text, typed in zip(_SIDES, item.responses, texts, _differences(*texts), strict=True):
         answer = _steps(response, evidence) + _answer(title, response, text, typed, evidence)
@@ -73,7 +76,7 @@ def _steps(response: Response, evidence: Collection[Evidence], part: str | None 
     steps = [
         _step(number, call) for number, call in enumerate(response.tool_calls, 1) if "answer" in evidence
     ]
-    rated = steps.pop() if steps and part and part.startswith("tool_call") else ""
+    rated = steps.pop() if steps and part == "tool_call" else ""
     return _section("steps", "Earlier steps" if rated else "Steps", "".join(steps)) + _section(
         "answer", "The tool call to rate", rated
     )
@@ -98,6 +101,11 @@ def _passages(response: Response, evidence: Collection[Evidence]) -> str:
         if "passages" in evidence and ("citations" in evidence or not passage.get("cited_only"))
     )
     return _section("passages", "Passages", listed)
+
+
+def _passage_to_rate(passage: Passage) -> str:
+    source = f'<p class="source">{escape(passage["source"])}</p>' if passage.get("source") else ""
+    return _section("passages answer", "The passage to rate", source + _plain(passage["text"]))
 
 
 def _passage(number: int, passage: Passage) -> str:

@@ -9,11 +9,12 @@ import xlsxwriter
 from xlsxwriter.utility import xl_rowcol_to_cell
 
 from reviewkit.domain.errors import BadFile, Problem
-from reviewkit.domain.items import Item, Response, Subject, blinded, cited_text
+from reviewkit.domain.items import Item, Subject, blinded, cited_text
 from reviewkit.domain.ratings import Rating
 from reviewkit.domain.rubric import Criterion, Rubric
+from reviewkit.domain.trajectory import step_text
 from reviewkit.formats.batch import File
-from reviewkit.formats.cells import fold, listing, quoted, text_of
+from reviewkit.formats.cells import fold, listing, quoted
 from reviewkit.formats.export import EXCEL_CELL_CHARACTERS, write_text
 from reviewkit.formats.findings import Findings, refusal
 from reviewkit.formats.levels import is_blank, missing_outcome, value_on
@@ -76,18 +77,20 @@ def _shown(item: Item, evidence: Collection[str]) -> Iterator[tuple[str, str]]:
     ):
         if "answer" in evidence:
             yield f"Answer{side}", cited_text(response) if "citations" in evidence else response.text or ""
-            yield f"Tool calls{side}", _tool_calls(response)
-        if "passages" in evidence:
+            steps = [step_text(call) for call in response.tool_calls]
+            if item.part == "tool_call":
+                yield "Earlier steps", "\n\n".join(steps[:-1])
+                yield "The tool call to rate", steps[-1]
+            else:
+                yield f"Tool calls{side}", "\n\n".join(steps)
+        if item.part == "passage":
+            yield "The passage to rate", response.passages[0]["text"]
+        elif "passages" in evidence:
             passages = enumerate(response.passages, 1)
             yield f"Passages{side}", "\n\n".join(f"[{n}] {passage['text']}" for n, passage in passages)
     if "reference" in evidence:
         yield "Reference", "\n\n".join(item.references)
         yield "Reference passages", "\n\n".join(item.reference_contexts)
-
-
-def _tool_calls(response: Response) -> str:
-    calls = (f"{c['name']}({text_of(c['arguments'])})\n{c.get('result', '')}" for c in response.tool_calls)
-    return "\n\n".join(call.strip() for call in calls)
 
 
 def _columns(rows: list[dict[str, str]]) -> dict[str, list[str]]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from reviewkit.domain.items import Item, Response
+from reviewkit.domain.items import Item, Response, ranked
 from reviewkit.domain.ratings import Rating
 from reviewkit.domain.rubric import Criterion
 
@@ -45,7 +45,7 @@ def _overlap(criterion: Criterion, item: Item, response: Response) -> tuple[floa
     if references and "reference" in criterion.evidence:
         share = max(len(answer & words) / len(words) for words in references)
         return share, f"{share:.0%} of the reference's words are in the answer."
-    passages = _words(passage["text"] for passage in response.passages if not passage.get("cited_only"))
+    passages = _words(passage["text"] for passage in ranked(response.passages))
     if passages and "passages" in criterion.evidence:
         share = len(answer & passages) / max(len(answer), 1)
         return share, f"{share:.0%} of the answer's words are in the passages."

@@ -10,6 +10,7 @@ from reviewkit.domain.errors import ReviewkitError
 from reviewkit.domain.samples import Design
 from reviewkit.services.catalogue import among, load_catalogue
 from reviewkit.services.context import Context, audit
+from reviewkit.services.parts import drawable
 from reviewkit.services.rounds import Plan, Round, add_round, assign, load_rounds
 from reviewkit.services.samples import NO_SCORE, add_members, groups_in_use, member_ids, strata_of
 from reviewkit.stats import sampling
@@ -19,6 +20,7 @@ def undrawn(conn: Connection, sample: AnyRow) -> "pd.Index[int]":
     """What remains of the population that the sample was drawn from, on its side of the seal."""
     catalogue, members = load_catalogue(conn, sample.dataset_id), member_ids(conn, sample.id)
     population = catalogue.of(sample.mode, sample.design["systems"]).loc[: sample.last_subject_id]
+    population = drawable(population, sample.mode)
     groups = population["group"]
     taken = among(groups, groups_in_use(conn, sample.dataset_id, sealed=True))
     if sample.sealed:

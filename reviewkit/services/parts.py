@@ -24,15 +24,19 @@ def add_subjects(conn: Connection, dataset_id: int, mode: Mode, systems: Sequenc
 
 def list_parts(answers: pd.DataFrame, mode: Mode) -> list[tuple[int, str]]:
     """Each part of this kind in these rows of the catalogue, with the index of its row."""
-    if mode == "conversation":  # its last turn carries all of it
-        last = answers["earlier_turns"] == answers.groupby(["group", "system"])["earlier_turns"].transform(
-            "max"
-        )
-        return [(row, mode) for row in answers.index[last].tolist()]
+    if mode == "conversation":
+        return [(row, mode) for row in drawable(answers, mode).index.tolist()]
     counts = answers[f"{mode}_count"]
     _refuse_too_many(int(counts.sum()), mode)
     numbered = zip(counts.index.tolist(), counts.tolist(), strict=True)
     return [(row, f"{mode} {n + 1}") for row, count in numbered for n in range(count)]
+
+
+def drawable(rows: pd.DataFrame, mode: Mode) -> pd.DataFrame:
+    """Of a conversation, only its last turn, which carries all of it. A later import may have added that."""
+    if mode != "conversation":
+        return rows
+    return rows[rows["earlier_turns"] == rows.groupby(["group", "system"])["earlier_turns"].transform("max")]
 
 
 def _pair_up(conn: Connection, dataset_id: int, answers: pd.DataFrame, systems: Sequence[str]) -> None:

@@ -16,7 +16,7 @@ from reviewkit.domain.rubric import MODES, Mode
 from reviewkit.domain.samples import Design, JudgeScore
 from reviewkit.services.catalogue import Catalogue, among, load_catalogue
 from reviewkit.services.context import Context, add, audit, fetch, needs
-from reviewkit.services.parts import add_subjects
+from reviewkit.services.parts import add_subjects, drawable
 from reviewkit.services.rubrics import load_version
 from reviewkit.stats import sampling
 
@@ -99,7 +99,8 @@ def whole_dataset(conn: Connection, dataset_id: int, mode: Mode, systems: Sequen
     _, population = population_of(conn, dataset_id, design)
     columns = t.sample.c
     same = columns.design == design.model_dump(mode="json"), columns.population == len(population)
-    if earlier := load_samples(conn, columns.dataset_id == dataset_id, *same):
+    newest = columns.last_subject_id == int(population.index.max())
+    if earlier := load_samples(conn, columns.dataset_id == dataset_id, *same, newest):
         return earlier[0]
     members = pd.DataFrame({"stratum": "", "inclusion_probability": 1.0}, index=population.index)
     name = free_name(conn, dataset_id, f"All {MODES[mode]}")
@@ -158,7 +159,7 @@ def population_of(conn: Connection, dataset_id: int, design: Design) -> tuple[Ca
         add_subjects(conn, dataset_id, design.mode, design.systems or known)
         catalogue = load_catalogue(conn, dataset_id)
     population = catalogue.of(design.mode, design.systems)
-    population = population[population["has_content"]]
+    population = drawable(population[population["has_content"]], design.mode)
     if population.empty:
         raise ReviewkitError(
             f"This dataset has no {MODES[design.mode]} to read. Import them, with their text, first."

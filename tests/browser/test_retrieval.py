@@ -34,7 +34,7 @@ def test_rated_passages_reach_an_agreement_figure_and_score_the_retriever(ctx, h
         page.goto(f"{server.url}/rate")
         for done in range(12):
             expect(page.locator("#count")).to_have_text(f"{done} of 12 done")
-            level = "Relevant" if "Nugget" in page.locator(".passage").inner_text() else "Irrelevant"
+            level = "Relevant" if "Nugget" in page.locator(".passages").inner_text() else "Irrelevant"
             page.locator("fieldset").get_by_text(level, exact=True).click()
         expect(page.locator("#saved")).to_have_text("✓ Saved")
 

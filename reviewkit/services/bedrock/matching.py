@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from reviewkit.db import tables as t
 from reviewkit.domain.bedrock.definition import folded_prompt, numbered_passages, safe_name, with_passages
-from reviewkit.domain.items import Item, Response, cited_text
+from reviewkit.domain.items import Item, Response, cited_text, ranked
 from reviewkit.formats.bedrock_jobs.results import Result, Score
 from reviewkit.services.datasets import load_items
 from reviewkit.services.imports.items import store_items
@@ -107,7 +107,7 @@ def _as_sent(response: Response) -> Iterator[str]:
 
 
 def _retrieved(response: Response) -> list[str]:
-    return [_plain(passage["text"]) for passage in response.passages if not passage.get("cited_only")]
+    return [_plain(passage["text"]) for passage in ranked(response.passages)]
 
 
 def _as_items(results: Sequence[Result]) -> list[Item]:

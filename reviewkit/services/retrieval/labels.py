@@ -12,6 +12,7 @@ from sqlalchemy import Connection, delete, func, select
 from reviewkit.db import tables as t
 from reviewkit.db.bulk import batches
 from reviewkit.domain.errors import Conflict, NotFound, ReviewkitError
+from reviewkit.domain.items import ranked
 from reviewkit.domain.permissions import Permission
 from reviewkit.domain.retrieval_labels import REFERENCE_SOURCES, Label, Labels, document_of
 from reviewkit.formats.cells import count, squash
@@ -193,7 +194,7 @@ def _rated_passages(ctx: Context, dataset_id: int, subject_ids: list[int]) -> li
         parts = load_catalogue(conn, dataset_id).subjects.loc[subject_ids]
         query = select(t.response.c.id, t.item.c.key, t.response.c.passages).join_from(t.response, t.item)
         responses = {
-            response_id: [(key, document_of(passage), passage["text"]) for passage in passages]
+            response_id: [(key, document_of(passage), passage["text"]) for passage in ranked(passages)]
             for some in batches(parts["a"].unique().tolist())
             for response_id, key, passages in conn.execute(query.where(t.response.c.id.in_(some)))
         }

@@ -10,11 +10,11 @@ from sqlalchemy import Connection, Text, select, type_coerce
 from reviewkit.db import tables as t
 from reviewkit.db.bulk import AnySelect, read_frame
 from reviewkit.domain.errors import NotFound, ReviewkitError
-from reviewkit.domain.items import Item, Passage
+from reviewkit.domain.items import Item, Passage, ranked
 from reviewkit.domain.permissions import Permission
 from reviewkit.domain.retrieval import Ranking
 from reviewkit.domain.retrieval_filters import FILTER, Breach, Filter, FilterCheck, all_of, as_filter, faults
-from reviewkit.domain.retrieval_labels import Labels, document_of, ranked
+from reviewkit.domain.retrieval_labels import Labels, document_of
 from reviewkit.formats.cells import structure
 from reviewkit.services.catalogue import load_catalogue
 from reviewkit.services.context import Context, fetch, needs

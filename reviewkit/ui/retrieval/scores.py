@@ -9,9 +9,8 @@ import pandas as pd
 import streamlit as st
 
 from reviewkit.domain.errors import ReviewkitError
-from reviewkit.domain.items import Item
+from reviewkit.domain.items import Item, ranked
 from reviewkit.domain.retrieval import METRICS, Scored
-from reviewkit.domain.retrieval_labels import ranked
 from reviewkit.reports import retrieval as words
 from reviewkit.reports.charts import interval_chart
 from reviewkit.reports.retrieval_charts import cutoff_chart, first_ranks, rank_chart
