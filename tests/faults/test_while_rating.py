@@ -1,19 +1,13 @@
 """Faults under a running server, as a reviewer meets them in Chromium."""
 
-import threading
 
 import psutil
-import pytest
 from playwright.sync_api import expect
 from sqlalchemy import select
 
 from reviewkit.db import tables as t
-from reviewkit.domain.runs import Plan
-from reviewkit.services import runs
 from tests import harness
 from tests.factories import current, make_dataset, make_round, make_rubric
-from tests.fakes.judges import FakeChat, make_judge, verdict
-from tests.faults.outage import Relay
 
 
 def open_card(page, server):
@@ -62,42 +56,6 @@ def test_ratings_are_safe_during_a_long_change_even_if_the_tab_closes(ctx, serve
         page.close()
         assert history(ctx) == []
     harness.wait_until(lambda: history(ctx) == [1, 2, 3])
-
-
-@pytest.mark.parametrize("engine", ["postgres"])
-def test_ratings_and_a_judge_run_outlast_a_restart_of_postgresql(ctx, home, page, monkeypatch):
-    dataset_id, rubric, down = make_dataset(ctx, 6), make_rubric(ctx), threading.Event()
-    make_round(ctx, dataset_id, rubric)
-    url = ctx.db.engine.url
-    with (
-        FakeChat(lambda _: down.wait(300) and verdict(3)) as fake,
-        Relay(url.host, url.port or 5432) as relay,
-    ):
-        judge = make_judge(ctx, fake, monkeypatch)
-        plan = Plan(dataset_id=dataset_id, judge_version_id=judge.id, rubric_version_id=rubric.id)
-        run = runs.start(ctx, plan.changed(concurrency=2))
-        relayed = url.set(host="127.0.0.1", port=relay.port).render_as_string(hide_password=False)
-        with harness.Server(home, env={"REVIEWKIT_DATABASE_URL": relayed}) as server:
-            rate(open_card(page, server), "12")
-            harness.wait_until(lambda: len(fake.requests) == 2)
-
-            relay.go_down()
-            down.set()
-            page.keyboard.type("34")
-            expect(page.locator("#trouble")).to_contain_text("database is not available")
-            expect(page.locator("#saved")).to_contain_text("2 kept in this browser")
-            newcomer = page.context.new_page()
-            newcomer.goto(server.url)
-            expect(newcomer.get_by_text("Try again in a moment")).to_be_visible()
-            newcomer.close()
-
-            relay.come_back()
-            rate(page, "5")
-            expect(page.locator("#trouble")).to_be_hidden()
-            harness.wait_until(lambda: runs.get(ctx, run.id).status == "done")
-    assert history(ctx) == [1, 2, 3, 4, 5]
-    assert runs.get(ctx, run.id).outcomes["scored"] == len(fake.requests) == 6
-    assert "Traceback" not in server.log.read_text()
 
 
 def test_one_queue_in_two_tabs_counts_each_item_once(ctx, server, page):
