@@ -18,6 +18,7 @@ CriterionName = Annotated[str, typer.Argument(metavar="CRITERION", help="Publish
 Instructions = Annotated[Path | None, typer.Option(metavar="FILE", help="The judge's instructions.")]
 ModelId = Annotated[str, option("MODEL", "The Bedrock model that judges.", "--model")]
 Evaluators = Annotated[list[str], option("NAME", "Yours, or a built-in one. Repeatable.", "--evaluator")]
+ConfigurationName = Annotated[str, argument("NAME", "An online configuration's name or id.")]
 Window = Annotated[
     tuple[str, str], typer.Option(metavar="START END", help="ISO dates or times; UTC by default.")
 ]
@@ -264,10 +265,34 @@ def online(
     source: dict[str, object],
     role_arn: Annotated[str, typer.Option(metavar="ARN", help="The role that AgentCore assumes.")],
     percent: Annotated[float, typer.Option(help="The share of conversations to score.")] = 10,
-    paused: Annotated[bool, typer.Option("--paused", help="Create it without turning it on.")] = False,
+    off: Annotated[bool, typer.Option("--off", help="Create it without turning it on.")] = False,
 ) -> None:
     """Score a share of live traffic. Evaluators that need ground truth are refused."""
     from reviewkit.services.agents import traffic
 
-    settings = {"role_arn": role_arn, "percent": percent, "enabled": not paused}
+    settings = {"role_arn": role_arn, "percent": percent, "enabled": not off}
     say(traffic.create_online(context(), traffic.Online.parse(source | settings)))
+
+
+@app.command()
+def configurations(region: Region = "", as_json: AsJson = False) -> None:
+    """List the online configurations, and whether each is on."""
+    from reviewkit.services.agents import traffic
+
+    print_rows([vars(each) for each in traffic.list_configurations(context(), region)], as_json)
+
+
+@app.command()
+def turn_off(name: ConfigurationName, region: Region = "") -> None:
+    """Stop scoring live traffic, and paying for it."""
+    from reviewkit.services.agents import traffic
+
+    say(traffic.turn(context(), name, region, on=False))
+
+
+@app.command()
+def turn_on(name: ConfigurationName, region: Region = "") -> None:
+    """Start an online configuration that is off."""
+    from reviewkit.services.agents import traffic
+
+    say(traffic.turn(context(), name, region, on=True))

@@ -217,3 +217,14 @@ class BatchResult:
     @property
     def complete(self) -> bool:
         return self.status.startswith("COMPLETED")
+
+
+@dataclass(frozen=True)
+class Configuration:
+    """An online configuration, which scores live traffic, at a charge, for as long as it is on."""
+
+    id: str
+    name: str
+    on: bool
+    status: str
+    failure: str

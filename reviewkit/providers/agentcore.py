@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from reviewkit.domain.agentcore import Average, BatchResult, Evaluator
+from reviewkit.domain.agentcore import Average, BatchResult, Configuration, Evaluator
 from reviewkit.providers import aws
 
 MAX_TARGETS = 10
@@ -68,6 +68,21 @@ class AgentCore:
             _CONTROL, "create_online_evaluation_config", "create the online configuration", **request
         )
 
+    def configurations(self) -> list[Configuration]:
+        action = "list the online configurations"
+        listed = self._all(_CONTROL, "list_online_evaluation_configs", action, "onlineEvaluationConfigs")
+        return [_configuration(each["onlineEvaluationConfigName"], each) for each in listed]
+
+    def turn(self, configuration: Configuration, on: bool) -> Configuration:
+        said = self._call(
+            _CONTROL,
+            "update_online_evaluation_config",
+            f"turn {configuration.name} {'on' if on else 'off'}",
+            onlineEvaluationConfigId=configuration.id,
+            executionStatus="ENABLED" if on else "DISABLED",
+        )
+        return _configuration(configuration.name, said)
+
     def _call(self, service: str, operation: str, action: str, /, **request: Any) -> Json:
         with self._lock:
             if service not in self._clients:
@@ -86,6 +101,13 @@ def _evaluator(said: Json) -> Evaluator:
     locked, config = said.get("lockedForModification", False), said.get("evaluatorConfig", {})
     return Evaluator(
         said["evaluatorId"], said["evaluatorName"], said.get("level", ""), said["status"], locked, config
+    )
+
+
+def _configuration(name: str, said: Json) -> Configuration:
+    on = said["executionStatus"] == "ENABLED"
+    return Configuration(
+        said["onlineEvaluationConfigId"], name, on, said["status"], said.get("failureReason", "")
     )
 
 

@@ -3,6 +3,7 @@ import pytest
 from reviewkit.domain.templates import AGENT
 from tests.factories import jsonl, make_rubric
 from tests.fakes.agentcore import agentcore_fixture, turn_spans  # noqa: F401
+from tests.fakes.bedrock_service import Refusal
 
 SOURCE = ("--service", "shop.DEFAULT", "--log-group", "/aws/shop")
 ROLE = ("--role-arn", "arn:aws:iam::123456789012:role/evaluate")
@@ -59,7 +60,9 @@ def test_online_scoring_refuses_ground_truth_and_a_locked_evaluator_is_cloned(cl
             in cli("agent", "online", "live", "--evaluator", needy, *SOURCE, *ROLE, code=2).err
         )
     assert not agentcore.control.online
-    assert "enabled" in cli("agent", "online", "live", "--evaluator", "Tool_selection", *SOURCE, *ROLE).out
+    assert (
+        "which is on" in cli("agent", "online", "live", "--evaluator", "Tool_selection", *SOURCE, *ROLE).out
+    )
     assert "clone: Tool_selection_v2-" in cli("agent", "change", "Tool_selection", "--model", "better").out
     listed = {each["name"]: each for each in cli("agent", "evaluators", "--json").json}
     configs = [
@@ -95,3 +98,31 @@ def test_two_windows_are_compared_without_claiming_a_change(cli, agentcore):
     assert [(x["after"], x["difference"]) for x in cli(*compare, "--json").json["evaluators"]] == [
         (None, None)
     ]
+
+
+def test_turning_a_configuration_off_stops_only_that_one_and_frees_its_evaluator(cli, agentcore):
+    def states():
+        return {each["name"]: each["on"] for each in cli("agent", "configurations", "--json").json}
+
+    cli("agent", "create", "Tool selection", "--model", "judge")
+    cli("agent", "online", "other", "--evaluator", "Builtin.Helpfulness", *SOURCE, *ROLE)
+    cli("agent", "online", "live", "--evaluator", "Tool_selection", *SOURCE, *ROLE, "--off")
+    assert states() == {"other": True, "live": False}
+    assert "live is on" in cli("agent", "turn-on", "live").out
+    assert "live is off" in cli("agent", "turn-off", "live").out
+    assert states() == {"other": True, "live": False}
+    assert "Changed" in cli("agent", "change", "Tool_selection", "--model", "better").out
+    assert "Configurations: other, live" in cli("agent", "turn-off", "nothing", code=2).err
+
+
+def test_a_configuration_is_called_off_only_once_aws_says_so(cli, agentcore):
+    cli("agent", "online", "live", "--evaluator", "Builtin.Helpfulness", *SOURCE, *ROLE)
+    [(id, made)] = agentcore.control.online.items()
+    agentcore.control.refusals["update_online_evaluation_config"] = [
+        Refusal("No.", "AccessDeniedException", 403)
+    ]
+    assert "turn live off" in cli("agent", "turn-off", id, code=2).err
+    made["status"] = "UPDATING"
+    assert "AWS is turning live off" in cli("agent", "turn-off", id).out
+    made.update(status="UPDATE_FAILED", failureReason="The role is gone.")
+    assert "The role is gone" in cli("agent", "turn-off", id, code=2).err

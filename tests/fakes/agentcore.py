@@ -72,7 +72,7 @@ class FakeControl(FakeService):
 
     def __init__(self):
         super().__init__()
-        self.online = []
+        self.online = {}
         self.evaluators = {
             id: {
                 "evaluatorId": id,
@@ -112,12 +112,25 @@ class FakeControl(FakeService):
 
     def create_online_evaluation_config(self, request):
         for each in request["evaluators"]:
-            self.get_evaluator(each)["lockedForModification"] = request["enableOnCreate"]
-        self.online.append(request)
-        return {
-            "onlineEvaluationConfigId": new_id(request["onlineEvaluationConfigName"]),
-            "executionStatus": "ENABLED" if request["enableOnCreate"] else "DISABLED",
-        }
+            self.get_evaluator(each)
+        id = new_id(request["onlineEvaluationConfigName"])
+        self.online[id] = request | {"onlineEvaluationConfigId": id, "status": "ACTIVE"}
+        state = "ENABLED" if request["enableOnCreate"] else "DISABLED"
+        return self.update_online_evaluation_config(
+            {"onlineEvaluationConfigId": id, "executionStatus": state}
+        )
+
+    def list_online_evaluation_configs(self, request):
+        return one_a_page(list(self.online.values()), request, "onlineEvaluationConfigs", "nextToken")
+
+    def update_online_evaluation_config(self, request):
+        configuration = self.online[request["onlineEvaluationConfigId"]]
+        configuration.update(request)
+        on = [each for each in self.online.values() if each["executionStatus"] == "ENABLED"]
+        for each in configuration["evaluators"]:
+            used = any(each in other["evaluators"] for other in on)
+            self.get_evaluator(each)["lockedForModification"] = used or each["evaluatorId"] in BUILTINS
+        return configuration
 
 
 class FakeAgentCore(FakeService):

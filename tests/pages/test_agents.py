@@ -52,7 +52,13 @@ def test_batches_and_an_online_configuration_start_from_their_forms(open_page, a
     app = fill("Online")
     labelled(app.text_input, "Execution role ARN").set_value("arn:aws:iam::123456789012:role/evaluate")
     press(app, "Create the configuration")
-    assert agentcore.control.online[0]["dataSourceConfig"]["cloudWatchLogs"]["logGroupNames"] == [
-        "/aws/shop",
-        "aws/spans",
-    ]
+    [made] = agentcore.control.online.values()
+    assert made["dataSourceConfig"]["cloudWatchLogs"]["logGroupNames"] == ["/aws/shop", "aws/spans"]
+
+    press(app, "Turn off")
+    assert made["executionStatus"] == "DISABLED" and "live is off" in app.success[0].value
+    press(app, "Turn on")
+    assert made["executionStatus"] == "ENABLED"
+    made["executionStatus"] = "DISABLED"  # by a colleague
+    press(app, "Turn off")
+    assert made["executionStatus"] == "DISABLED"

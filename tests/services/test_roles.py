@@ -35,7 +35,7 @@ EXPECTED = {
     "agents.planning": (READERS, {}),
     "agents.scoring": (LEAD, {}),
     "agents.traces": (READERS, only(LEAD, "store")),
-    "agents.traffic": (READERS, only(LEAD, "create_online start_batches")),
+    "agents.traffic": (READERS, only(LEAD, "create_online start_batches turn")),
     "agents.trajectories": (READERS, only(LEAD, "expect")),
     "approvals": (READERS, only(LEAD, "submit") | only(OWNER, "decide")),
     "audit_log": (ADMIN, {}),

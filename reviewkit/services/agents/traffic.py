@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from reviewkit.domain.agentcore import MAX_NAME, BatchResult, Evaluator, name_faults
+from reviewkit.domain.agentcore import MAX_NAME, BatchResult, Configuration, Evaluator, name_faults
 from reviewkit.domain.errors import NotFound, ReviewkitError
 from reviewkit.domain.model import Model
 from reviewkit.domain.permissions import Permission
@@ -107,7 +107,33 @@ def create_online(ctx: Context, online: Online) -> str:
     if reason := made.get("failureReason"):
         raise ReviewkitError(f"AWS could not set up {id}: {reason}")
     logs = made.get("outputConfig", {}).get("cloudWatchConfig", {}).get("logGroupName")
-    return f"Created {id}, {made['executionStatus'].lower()}. Its scores go to {logs or 'CloudWatch Logs'}."
+    state = "on" if made["executionStatus"] == "ENABLED" else "off"
+    return f"Created {id}, which is {state}. Its scores go to {logs or 'CloudWatch Logs'}."
+
+
+@needs(Permission.READ)
+def list_configurations(ctx: Context, region: str = "") -> list[Configuration]:
+    """All in the account, wherever they were created."""
+    return AgentCore(region).configurations()
+
+
+@needs(Permission.EDIT)
+def turn(ctx: Context, name: str, region: str = "", *, on: bool) -> str:
+    """Turn the online configuration with this name or id on or off. Returns a sentence on how it stands."""
+    service, state = AgentCore(region), "on" if on else "off"
+    known = service.configurations()
+    if not (found := next((each for each in known if name in (each.id, each.name)), None)):
+        names = ", ".join(each.name for each in known) or "none in this region"
+        raise NotFound(f"There is no online configuration called “{name}”. Configurations: {names}.")
+    now = service.turn(found, on)
+    with ctx.db.write() as conn:
+        audit(conn, ctx, f"agent.online.{state}", found.id)
+    if now.on == on and now.status == "ACTIVE":
+        return f"{now.name} is {state}."
+    if now.status == "UPDATING":
+        return f"AWS is turning {now.name} {state}. Check in a minute that it has."
+    stands = f"AWS reports {now.name} as {'on' if now.on else 'off'}, with the status {now.status}."
+    raise ReviewkitError(f"{stands} {now.failure}".strip())
 
 
 def _usable(service: AgentCore, traffic: Traffic, longest_name: int) -> list[Evaluator]:

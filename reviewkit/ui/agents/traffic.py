@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from reviewkit.domain.agentcore import Configuration
 from reviewkit.domain.permissions import Permission
 from reviewkit.reports.agents import TWO_AVERAGES, batch_notes, batch_rows
 from reviewkit.services.agents import traffic
@@ -58,20 +59,34 @@ def _start(ctx: Context, account: Account) -> None:
 def score_online(ctx: Context) -> None:
     st.text("Have AgentCore score a share of your agent’s live conversations as they happen.")
     account = connect(ctx)
-    with st.form("online"):
+    known = traffic.list_configurations(ctx, account.region)
+    for each in known:
+        _switch(ctx, each, account.region)
+    with st.expander("A new configuration", expanded=not known), st.form("online", border=False):
         given = _source(account, "live")
         with st.container(horizontal=True):
             given["role_arn"] = st.text_input("Execution role ARN")
             given["percent"] = st.number_input("Percent of conversations to score", 0.01, 100.0, 10.0)
         given["enabled"] = st.checkbox("Turn it on now", True)
-        st.caption(
-            "While it is on, AWS charges for each score and locks its evaluators against change. "
-            "It can be turned off only in AWS."
-        )
+        st.caption("While it is on, AWS charges for each score and locks its evaluators against change.")
         if st.form_submit_button("Create the configuration", type="primary"):
             with widgets.attempt():
                 widgets.announce(traffic.create_online(ctx, traffic.Online.parse(given)))
                 st.rerun()
+
+
+def _switch(ctx: Context, configuration: Configuration, region: str) -> None:
+    state = "on, and AWS charges for each score" if configuration.on else "off"
+    status = f" Status: {configuration.status}." * (configuration.status != "ACTIVE")
+    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        st.text(f"{configuration.name} is {state}.{status} {configuration.failure}".strip(), width="stretch")
+        # The key names the action, so a click on a page that is out of date never does the opposite.
+        label = "Turn off" if configuration.on else "Turn on"
+        pressed = st.button(label, key=f"{label}-{configuration.id}")
+    if pressed:
+        with widgets.attempt():
+            widgets.announce(traffic.turn(ctx, configuration.id, region, on=not configuration.on))
+            st.rerun()
 
 
 def _source(account: Account, name: str) -> dict[str, Any]:
