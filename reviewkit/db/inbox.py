@@ -48,16 +48,12 @@ class Inbox:
         with self._lock, self._opened() as file:
             file.executemany("INSERT OR IGNORE INTO op VALUES (NULL, ?, ?, ?, ?, ?)", rows)
 
+    def is_empty(self) -> bool:
+        return not self._read("SELECT 1 FROM op LIMIT 1")
+
     def waiting(self) -> list[Waiting]:
         """Oldest first."""
-        if not self._path.exists():
-            return []
-        with self._lock:
-            rows = (
-                self._opened()
-                .execute("SELECT id, workspace, person_id, sent, received FROM op ORDER BY id")
-                .fetchall()
-            )
+        rows = self._read("SELECT id, workspace, person_id, sent, received FROM op ORDER BY id")
         found = []
         for row_id, workspace, person_id, sent, received in rows:
             op = orjson.loads(sent)
@@ -68,6 +64,12 @@ class Inbox:
     def remove(self, delivered: Sequence[Waiting]) -> None:
         with self._lock, self._opened() as file:
             file.execute("DELETE FROM op WHERE id <= ?", (delivered[-1].id,))
+
+    def _read(self, query: str) -> list[Any]:
+        if not self._path.exists():
+            return []
+        with self._lock:
+            return self._opened().execute(query).fetchall()
 
     def _opened(self) -> sqlite3.Connection:
         if self._file is None:

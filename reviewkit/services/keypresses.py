@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any, Literal
 from weakref import WeakKeyDictionary
 
@@ -94,10 +94,14 @@ def empty_inbox(db: Database) -> None:
 
 def store_inbox(db: Database, patience: float = BUSY_SECONDS) -> None:
     """It writes nothing when nothing waits, so it works on a full disk too."""
+    if anything_waits(db):
+        with after_inbox(db, patience):
+            pass
+
+
+def anything_waits(db: Database) -> bool:
     with explained():
-        if db.inbox and db.inbox.waiting():
-            with after_inbox(db, patience):
-                pass
+        return db.inbox is not None and not db.inbox.is_empty()
 
 
 @contextmanager
@@ -142,10 +146,8 @@ def _store(conn: Connection, person_id: int, ops: Sequence[dict[str, Any]]) -> R
             assignment = conn.execute(_ASSIGNMENT, {"card": op.card, "person": person_id}).first()
             if assignment is None:
                 raise NotFound(NOT_YOURS)
-            if op.criterion is None:
-                _note(conn, op, assignment)
-            else:
-                _rate(conn, op, assignment)
+            store = _note if op.criterion is None else _rate
+            store(conn, op, assignment, pressed_at=now() - timedelta(seconds=op.age))
             receipt.saved.append(op.id)
         except ReviewkitError as error:
             receipt.rejected[str(sent.get("id"))] = str(error)
@@ -160,14 +162,13 @@ def published_version(conn: Connection, version_id: int) -> RubricVersion:
     return kept[version_id]
 
 
-def _note(conn: Connection, op: Op, assignment: AnyRow) -> None:
-    typed_at = now() - timedelta(seconds=op.age)
-    if assignment.noted_at and assignment.noted_at - typed_at > _STALE:
+def _note(conn: Connection, op: Op, assignment: AnyRow, pressed_at: datetime) -> None:
+    if assignment.noted_at and assignment.noted_at - pressed_at > _STALE:
         raise Conflict("You have changed that item's note since, elsewhere. The later note stands.")
-    conn.execute(_CHANGE, {"card": op.card, "note": op.note.replace("\0", ""), "noted_at": typed_at})
+    conn.execute(_CHANGE, {"card": op.card, "note": op.note.replace("\0", ""), "noted_at": pressed_at})
 
 
-def _rate(conn: Connection, op: Op, assignment: AnyRow) -> None:
+def _rate(conn: Connection, op: Op, assignment: AnyRow, pressed_at: datetime) -> None:
     history = conn.execute(_HISTORY, {"card": op.card}).all()
     if any(row.op_id == op.id for row in history):
         return
@@ -175,7 +176,6 @@ def _rate(conn: Connection, op: Op, assignment: AnyRow) -> None:
     disputed = assignment.earlier if assignment.purpose == "adjudicate" else None
     asked = {c.id: c for c in version.criteria_for(assignment.mode) if not disputed or str(c.id) in disputed}
     _check(op, asked.get(op.criterion or 0))
-    pressed_at = now() - timedelta(seconds=op.age)
     latest = {row.criterion_id: row for row in history}
     last = latest.get(op.criterion)
     if last and last.created_at - pressed_at > _STALE:

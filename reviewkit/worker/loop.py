@@ -12,7 +12,7 @@ from reviewkit.db.database import Unavailable
 from reviewkit.domain.errors import ReviewkitError
 from reviewkit.services import bedrock, calls
 from reviewkit.services.context import Context
-from reviewkit.services.keypresses import empty_inbox
+from reviewkit.services.keypresses import anything_waits, empty_inbox
 from reviewkit.worker.callers import Callers
 from reviewkit.worker.job import Job, Result
 from reviewkit.worker.lock import WorkerLock
@@ -28,9 +28,14 @@ log = logging.getLogger(__name__)
 class Chore(NamedTuple):
     seconds: float
     task: Callable[[Context], object]
+    needed: Callable[[Context], bool] = lambda _: True
+    """Asked before the task gets a thread, so it must be quick."""
 
 
-CHORES = (Chore(5, bedrock.advance), Chore(1, lambda ctx: empty_inbox(ctx.db)))
+CHORES = (
+    Chore(5, bedrock.advance),
+    Chore(1, lambda ctx: empty_inbox(ctx.db), lambda ctx: anything_waits(ctx.db)),
+)
 """What the server's worker does every so many seconds, beside its runs."""
 
 
@@ -90,7 +95,7 @@ class Worker:
             }
         self._next_look = time.monotonic() + LOOK_SECONDS
         for chore, due in self._chores.items():
-            if held and time.monotonic() >= due:
+            if held and time.monotonic() >= due and chore.needed(self._ctx):
                 self._chores[chore] = float("inf")
                 threading.Thread(target=self._do, args=(chore,), daemon=True).start()
 

@@ -270,14 +270,16 @@ def test_only_the_holder_of_the_lock_works(ctx, plan, fake, monkeypatch):
     monkeypatch.setattr(loop, "LOOK_SECONDS", 0.01)
     run, lock, done = runs.start(ctx, plan), WorkerLock(ctx.db), threading.Event()
     assert lock.hold()
-    with closing(loop.Worker(ctx, chores=(loop.Chore(60, lambda _: done.set()),))) as worker:
+    needless = []
+    chores = loop.Chore(60, needless.append, needed=lambda _: False), loop.Chore(60, lambda _: done.set())
+    with closing(loop.Worker(ctx, chores=chores)) as worker:
         for _ in range(5):
             worker.step()
         assert (fake.requests, done.is_set()) == ([], False)
         lock.release()
         while not worker.finished:
             worker.step()
-        assert done.wait(10)
+        assert done.wait(10) and not needless
         assert not lock.hold()
         lock.release()
     assert runs.get(ctx, run.id).status == "done"
