@@ -70,7 +70,7 @@ if result.confusion is None:
 with charts:
     heat, others = widgets.panes(2)
 with heat:
-    st.subheader("Where they differ", anchor=False)
+    st.header("Where they differ", anchor=False)
     st.caption(
         "Click a cell to read its items. An item on which the experts split counts in part at each level."
     )
@@ -80,7 +80,7 @@ with heat:
     ).selection.get("cell")
     cell = (clicked[0]["human"], clicked[0]["judge"]) if clicked else None
 with others:
-    st.subheader("Side by side", anchor=False)
+    st.header("Side by side", anchor=False)
     fields = {f"By {field}": field for field in evidence.slices(ctx, dataset.id)}
     field = widgets.choose(
         "Compare", {"Every judge": None, **fields}, "compare", label_visibility="collapsed"
@@ -98,7 +98,7 @@ title = (
     if cell
     else "Disagreements, the widest first"
 )
-st.subheader(widgets.plain(f"{title} ({len(items):,})"), anchor=False)
+st.header(widgets.plain(f"{title} ({len(items):,})"), anchor=False)
 if not cell and humans.disputed > humans.adjudicated:
     st.caption("An item is not listed if the experts split on it and the judge sided with one of them.")
 show_cases(ctx, selection, items, [judge], key=f"{key}-{cell}")

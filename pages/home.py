@@ -27,12 +27,12 @@ def offer_demo() -> None:
 if ctx.may(Permission.EDIT) and not datasets.list_datasets(ctx):
     own, ready = st.columns(2, border=True)
     with own:
-        st.subheader("Start with your own answers", anchor=False)
+        st.header("Start with your own answers", anchor=False)
         st.write("Bring a spreadsheet, a JSONL file or another tool's export, with or without ratings.")
         if st.button("Import your answers", type="primary", icon=":material/upload:"):
             go("datasets")
     with ready:
-        st.subheader("Or look round first", anchor=False)
+        st.header("Or look round first", anchor=False)
         st.write(
             "An insurance assistant's answers, with simulated reviewers and judges. No account is needed."
         )
@@ -46,7 +46,7 @@ signatures = [step for step in steps if step.for_owner and ctx.may(Permission.AP
 step = next((step for step in signatures + steps if not step.done), None)
 
 with st.container(border=True):
-    st.subheader("Next step", anchor=False)
+    st.header("Next step", anchor=False)
     if queue:
         st.text(f"You have {count(queue.total - queue.done, 'item')} waiting in “{queue.name}”.")
         if st.button("Rate them", type="primary"):

@@ -63,11 +63,11 @@ else:
 key, cell = f"{dataset.id}-{selection.measure.id}-{judge}", None
 columns = widgets.panes(2 if result and result.position_checked else 1)
 with columns[0]:
-    st.subheader("Who wins", anchor=False)
+    st.header("Who wins", anchor=False)
     views.show_systems(preferences)
 if judge and len(columns) > 1:
     with columns[1]:
-        st.subheader("One order against the other", anchor=False)
+        st.header("One order against the other", anchor=False)
         cell = views.pick_cell(found, judge, key)
 
 with st.expander("All statistics"):
@@ -75,6 +75,6 @@ with st.expander("All statistics"):
 if judge:
     offer_bias(ctx, selection, judge)
 
-st.subheader("The pairs", anchor=False)
+st.header("The pairs", anchor=False)
 chosen = views.pick_pairs(found.pairs.winners(judge), cell)
 views.show_pairs(ctx, selection, chosen, judge, f"{key}-{cell}-{len(chosen)}")

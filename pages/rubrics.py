@@ -31,7 +31,7 @@ else:
 if view == "New rubric":
     write, load = st.columns(2, border=True)
     with write, attempt():
-        st.subheader("Write one", anchor=False)
+        st.header("Write one", anchor=False)
         name = st.text_input("Name", "Answer quality")
         chosen = st.multiselect(
             "Start from", list(TEMPLATES), ["Correctness"], help="You can reword these, and add your own."
@@ -42,7 +42,7 @@ if view == "New rubric":
             )
             go("rubrics", rubric=draft.rubric.name, view="Edit")
     with load, attempt():
-        st.subheader("Or load a file", anchor=False)
+        st.header("Or load a file", anchor=False)
         file = st.file_uploader("A rubric saved as YAML or JSON", max_upload_size=1)
         if file and st.button("Load as a draft"):
             rubric = read_rubric(File(file.name, file.getvalue()))

@@ -60,16 +60,16 @@ def rubric_approval(ctx: Context) -> None:
     _history(review.approval)
     evidence, wording = panes(2)
     with wording:
-        st.subheader("What reviewers will read", anchor=False)
+        st.header("What reviewers will read", anchor=False)
         show_rubric(version.rubric)
     with evidence:
-        st.subheader("What changed", anchor=False)
+        st.header("What changed", anchor=False)
         _changes(version, review)
-        st.subheader("Do experts read it alike?", anchor=False)
+        st.header("Do experts read it alike?", anchor=False)
         for each in review.agreement:
             st.text(str(each))
     if ctx.may(Permission.APPROVE):
-        st.subheader("Your decision", anchor=False)
+        st.header("Your decision", anchor=False)
         _decide(ctx, version, review)
 
 

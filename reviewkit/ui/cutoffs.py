@@ -14,7 +14,7 @@ from reviewkit.ui import widgets
 
 
 def set_cutoffs(ctx: Context, selection: Selection, found: Calibration, judge: str) -> None:
-    st.subheader("Turn its scores into levels", anchor=False)
+    st.header("Turn its scores into levels", anchor=False)
     st.caption(
         "Kappa needs levels. Use the sliders to put each line where the judge's scores separate the "
         "experts' levels. A larger dot is more items."

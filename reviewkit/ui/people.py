@@ -31,7 +31,7 @@ def show_link() -> None:
 
 
 def invite_person(ctx: Context, members: list[Member]) -> None:
-    st.subheader("Invite someone", anchor=False)
+    st.header("Invite someone", anchor=False)
     # Each invitation gets fresh fields, or the next person would be given the last one's roles.
     sent = st.session_state.get("invitations", 0)
     with st.form(f"invite-{sent}", border=False):
@@ -48,7 +48,7 @@ def invite_person(ctx: Context, members: list[Member]) -> None:
 
 
 def change_person(ctx: Context, members: list[Member]) -> None:
-    st.subheader("Change someone", anchor=False)
+    st.header("Change someone", anchor=False)
     by_id = {member.person.id: member for member in members}
     chosen = st.selectbox("Person", by_id, format_func=lambda key: by_id[key].person.name, key="person")
     person = by_id[chosen].person

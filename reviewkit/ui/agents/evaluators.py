@@ -52,7 +52,7 @@ def pick_criterion(ctx: Context) -> PublishedCriterion:
 
 
 def show_evaluators(ctx: Context) -> None:
-    st.subheader("A new evaluator", anchor=False)
+    st.header("A new evaluator", anchor=False)
     draft = _write(pick_criterion(ctx))
     show_findings(findings := draft.check())
     account = connect(ctx)
@@ -61,7 +61,7 @@ def show_evaluators(ctx: Context) -> None:
             widgets.announce(f"Created {evaluators.create(ctx, draft, account.region)}.")
             _remember(ctx, account.region)
             st.rerun()
-    st.subheader("In your account", anchor=False)
+    st.header("In your account", anchor=False)
     widgets.table(
         pd.DataFrame(evaluator_rows(account.evaluators.values())).rename(columns=str.capitalize), "evaluators"
     )

@@ -48,7 +48,7 @@ def _watch(dataset_id: int, shown: list[list[submissions.Job]]) -> None:
 
 
 def _card(ctx: Context, dataset: Dataset, submission: Submission) -> None:
-    st.subheader(plain(submission.name), anchor=False)
+    st.header(plain(submission.name), anchor=False)
     about = [
         JOB_TYPES[submission.job_type],
         submission.evaluator,

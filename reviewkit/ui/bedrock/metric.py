@@ -163,13 +163,13 @@ def _preview(
     items = authoring.first_answers(ctx, dataset.id, _PREVIEWED)
     if not items:
         return
-    st.subheader("With a real item", anchor=False)
+    st.header("With a real item", anchor=False)
     names = {f"{item.id}, by {item.responses[0].system}": item for item in items}
     prompt = definition.filled(names[st.selectbox("Item", list(names), width=420)], job_type)
     st.code(prompt, language=None, wrap_lines=True, height=320)
     if not (runnable and ctx.may(Permission.EDIT)):
         return
-    st.subheader("Try it", anchor=False)
+    st.header("Try it", anchor=False)
     last = submissions.defaults(ctx)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         models = list(dict.fromkeys(filter(None, [last.evaluator, *EVALUATORS])))

@@ -34,11 +34,11 @@ def new_job(ctx: Context) -> None:
         job_type = choose("Job type", {name: each for each, name in JOB_TYPES.items()}, "job_type")
     what, where = st.columns(2, border=True)
     with what:
-        st.subheader("What is scored", anchor=False)
+        st.header("What is scored", anchor=False)
         choices, rubric = _metrics(ctx, dataset, job_type)
         settings = _answers(ctx, dataset, job_type)
     with where:
-        st.subheader("Who scores it, and where", anchor=False)
+        st.header("Who scores it, and where", anchor=False)
         settings |= _account(submissions.defaults(ctx), job_type)
         settings["name"] = st.text_input("Name", placeholder="Optional")
         settings["trial"] = st.checkbox(

@@ -22,7 +22,7 @@ def run_view(ctx: Context) -> None:
     if ctx.may(Permission.EDIT):
         with st.container(border=True):
             _new_run(ctx, dataset)
-    st.subheader("Runs", anchor=False)
+    st.header("Runs", anchor=False)
     if not (run_ids := runs.run_ids(ctx, dataset.id)):
         st.caption("No judge has been run here on this dataset. A run carries on when you close this tab.")
     for run_id in page_of(run_ids, "runs", size=5):

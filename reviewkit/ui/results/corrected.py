@@ -52,7 +52,7 @@ def corrected_view(ctx: Context, dataset: Dataset) -> None:
 
 
 def _systems(ctx: Context, selection: Selection, found: CorrectedScores) -> None:
-    st.subheader("By system", anchor=False)
+    st.header("By system", anchor=False)
     widgets.linked_chart(
         interval_chart({name: own.mean for name, own in found.systems.items()}, "Corrected mean"), "system"
     )
@@ -67,7 +67,7 @@ def _systems(ctx: Context, selection: Selection, found: CorrectedScores) -> None
 
 
 def _planner(ctx: Context, dataset: Dataset, selection: Selection, found: CorrectedScores) -> None:
-    st.subheader("Plan for more precision", anchor=False)
+    st.header("Plan for more precision", anchor=False)
     values, of_passes = selection.measure.criterion.scale.values, found.overall.pass_rate.low is not None
     if of_passes:
         margin = (

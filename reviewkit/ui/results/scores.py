@@ -114,7 +114,7 @@ def _pick(ctx: Context, dataset: Dataset) -> tuple[ScoredRun, str]:
 
 
 def _distribution(ctx: Context, run: ScoredRun, result: MetricResult) -> None:
-    st.subheader(widgets.plain(report.titled(result.name, result.scale)), anchor=False)
+    st.header(widgets.plain(report.titled(result.name, result.scale)), anchor=False)
     st.caption("Click a bar to read its items.")
     with st.container(horizontal=True):
         system = widgets.choose("System", {name: name for name in result.systems}, "system")

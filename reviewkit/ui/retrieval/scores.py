@@ -104,7 +104,7 @@ def show_cutoff(scored: Scored, baseline: Scored | None, about: About) -> None:
 
 
 def _show_questions(title: str, table: pd.DataFrame, systems: Sequence[Scored], about: About) -> None:
-    st.subheader(title, anchor=False)
+    st.header(title, anchor=False)
     if table.empty:
         return
     name = f"questions-{hash((title, *table['Id'].head(widgets.MAX_TABLE_ROWS)))}"

@@ -88,7 +88,7 @@ def show_labels(ctx: Context, dataset: Dataset) -> None:
     known, may_edit = labels.names(ctx, dataset.id), ctx.may(Permission.EDIT)
     widgets.finding(f"This dataset has these labels: {'; '.join(known)}." if known else labels.NO_LABELS)
     with st.container(border=True):
-        st.subheader("Rated passages", anchor=False)
+        st.header("Rated passages", anchor=False)
         st.markdown(
             "Experts rate each passage without its rank. A judge that agrees with them can do the rest."
         )
@@ -103,12 +103,12 @@ def show_labels(ctx: Context, dataset: Dataset) -> None:
             link("judges", "Run a judge on passages", dataset=dataset.name, view="Run", on="Every passage")
         link("agreement", "See how the judge agrees", dataset=dataset.name, criterion="Passage relevance")
     with st.container(border=True):
-        st.subheader("A TREC file", anchor=False)
+        st.header("A TREC file", anchor=False)
         st.markdown(f"{QRELS} A question goes by its item id, and a document by its source.")
         if may_edit:
             _edit_files(ctx, dataset)
     with st.container(border=True):
-        st.subheader("Reference sources", anchor=False)
+        st.header("Reference sources", anchor=False)
         st.markdown(
             "Import the questions with a `reference_sources` column, such as `claims.pdf; faq.md`. "
             "These name documents, so they outlast a change of chunking."

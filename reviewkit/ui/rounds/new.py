@@ -20,7 +20,7 @@ _SIZE = 100
 def new_round(ctx: Context, dataset: Dataset) -> None:
     what, who = st.columns(2, border=True)
     with what:
-        st.subheader("What is rated", anchor=False)
+        st.header("What is rated", anchor=False)
         systems = datasets.systems(ctx, dataset.id)
         kinds = {
             "Pairs, side by side" if mode == "pair" else MODES[mode].capitalize(): mode
@@ -33,7 +33,7 @@ def new_round(ctx: Context, dataset: Dataset) -> None:
         sample = _design(ctx, dataset, mode, systems) if chosen == _NEW else options[chosen]
         seal = 0 if chosen != _NEW or any(each.sealed for each in earlier) else _offer_to_seal()
     with who:
-        st.subheader("Who rates it, and on what", anchor=False)
+        st.header("Who rates it, and on what", anchor=False)
         versions = {v.label: v.id for v in _rubrics(ctx, dataset) if v.criteria_for(mode)}
         rubric = st.selectbox(
             "Rubric", list(versions) or [STARTER.name], help="Write your own on the Rubrics page."

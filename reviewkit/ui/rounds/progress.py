@@ -22,7 +22,7 @@ def show_rounds(ctx: Context, found: list[Round]) -> None:
     for each in page_of(under_way_first, "rounds"):
         with st.container(border=True, gap="xsmall"):
             with st.container(horizontal=True, vertical_alignment="center"):
-                st.subheader(plain(each.name), anchor=False)
+                st.header(plain(each.name), anchor=False)
                 if each.origin == "app" and ctx.may(Permission.EDIT):
                     label = "Reopen" if each.closed else "Close"
                     st.button(

@@ -145,7 +145,7 @@ def _scale_fields(criterion: Criterion, key: str) -> dict[str, object]:
 
 
 def _publish(ctx: Context, draft: RubricVersion, seen_key: str) -> None:
-    st.subheader("Publish", anchor=False)
+    st.header("Publish", anchor=False)
     st.caption("Rounds and judges use published versions, which never change.")
     published = (
         v.rubric for v in rubrics.list_versions(ctx) if v.published_at and v.rubric.name == draft.rubric.name

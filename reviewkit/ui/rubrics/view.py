@@ -23,7 +23,7 @@ def show_criterion(criterion: Criterion) -> None:
         for level in levels(criterion)
     )
     st.html(
-        f'<div class="criterion"><h3>{escape(criterion.name)}</h3><p>{escape(criterion.guidance)}</p>'
+        f'<div class="criterion"><h2>{escape(criterion.name)}</h2><p>{escape(criterion.guidance)}</p>'
         f"<table>{rows}</table></div>"
     )
     st.caption(f"For {MODES[criterion.mode]} · shows the question, {', '.join(criterion.evidence)}")

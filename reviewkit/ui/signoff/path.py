@@ -59,7 +59,7 @@ def judge_signoff(ctx: Context) -> None:
         approval.show_approval(ctx, claim, current, given)
     if reported := current or (given[0].evaluation if given else standing.evaluation):
         with st.container(border=True), attempt():
-            st.subheader("Evidence report", anchor=False)
+            st.header("Evidence report", anchor=False)
             decision.show_report(ctx, reported, samples[reported.sample])
 
 
@@ -81,7 +81,7 @@ def _pick(ctx: Context) -> tuple[Dataset, Measure, JudgeVersion]:
 def _step(title: str, done: bool) -> Iterator[None]:
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.subheader(plain(title), anchor=False, width="content")
+            st.header(plain(title), anchor=False, width="content")
             if done:
                 st.badge("Done", icon=":material/check:", color="blue")
         with attempt():
