@@ -1,6 +1,7 @@
 from reviewkit.domain.permissions import Permission
 from reviewkit.services import datasets
 from reviewkit.ui.datasets.browse import browse
+from reviewkit.ui.datasets.holding import held_upload
 from reviewkit.ui.datasets.manage import manage
 from reviewkit.ui.datasets.upload import upload
 from reviewkit.ui.pickers import pick_dataset
@@ -17,7 +18,9 @@ if ctx.may(Permission.EDIT):
 view = switch(views) if len(views) > 1 else views[0]
 if view == "Import":
     upload(ctx)
-elif view == "Browse":
-    browse(ctx)
 else:
-    manage(ctx, pick_dataset(ctx))
+    held_upload.clear()
+    if view == "Browse":
+        browse(ctx)
+    else:
+        manage(ctx, pick_dataset(ctx))

@@ -1,39 +1,59 @@
 """Importing files: a preview with guesses that the user can correct, then one button."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import PurePath
 
 import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from reviewkit.domain.errors import BadFile
-from reviewkit.formats.batch import NO_JUDGES, ROLES, Batch, File, ReadOptions
+from reviewkit.formats.batch import NO_JUDGES, ROLES, Batch, ReadOptions
 from reviewkit.formats.item_html import item_html
-from reviewkit.formats.read import read
 from reviewkit.services import imports, rubrics
 from reviewkit.services.context import Context
+from reviewkit.services.imports.upload import Lost, Preview, Upload
+from reviewkit.ui.datasets.holding import hand_over, held_upload
 from reviewkit.ui.navigation import go
 from reviewkit.ui.widgets import announce, attempt, plain, without_flags
 
-_PREVIEW_ROWS = 8
 _MAX_ROLE_BOXES = 60
+_DISCONNECTED = "The connection broke, and the server let go of your files. Add them again."
 
 
 def upload(ctx: Context) -> None:
-    uploads = st.file_uploader(
+    held = held_upload()
+    with _watched():
+        if files := _files(held):
+            _import(ctx, held, files)
+        else:
+            st.caption(
+                "A file needs a question and an answer in each row, or an item's id and a score. "
+                "Add several files to join them by id."
+            )
+
+
+def _files(held: Upload) -> list[UploadedFile]:
+    """The uploader belongs to one process, and starts empty with the next."""
+    key, before = f"files-{held.id}", st.session_state.get("uploader")
+    st.session_state["uploader"] = key
+    dropped = before not in (None, key) and st.session_state.get(before)
+    hand_over(st.session_state.get(key, []), held)
+    files = st.file_uploader(
         "Answers, ratings or both",
         accept_multiple_files=True,
+        key=key,
         help="CSV, TSV, Excel, JSON or JSONL, including Bedrock datasets and exports from Label Studio, "
         "Argilla, Langfuse, Ragas, DeepEval and promptfoo. Nothing is stored until you press Import.",
     )
-    if not uploads:
-        st.session_state.pop("batches", None)
-        st.caption(
-            "A file needs a question and an answer in each row, or an item's id and a score. "
-            "Add several files to join them by id."
-        )
-        return
-    files = [File(each.name, each.getvalue()) for each in uploads]
-    key = "-".join(each.file_id for each in uploads)
+    if message := st.session_state.pop("lost", dropped and _DISCONNECTED):
+        st.error(message, icon=":material/error:")
+    return files
+
+
+def _import(ctx: Context, held: Upload, files: list[UploadedFile]) -> None:
+    key = "-".join(each.file_id for each in files)
     name = st.text_input(
         "Dataset",
         PurePath(files[0].name).stem,
@@ -44,36 +64,39 @@ def upload(ctx: Context) -> None:
     summary, settings = st.container(), st.container()
 
     with settings:
-        options = _file_options(_read(files, key, ReadOptions()), key)
+        options = _file_options(_read(held, ReadOptions()).start, key)
         options = replace(
-            options, columns=_column_roles(_read(files, key, options), f"{key}-{options.sheet}")
+            options, columns=_column_roles(_read(held, options).start, f"{key}-{options.sheet}")
         )
         target = imports.Target(name)
-        batch = _read(files, key, options)
+        preview = _read(held, options)
+        batch = preview.start
         if len(batch.ratings) or len(batch.verdicts) or batch.guessed_kinds or batch.problems:
-            options, target = _rating_options(ctx, batch, options, target, key)
-            batch = _read(files, key, options)
+            options, target = _rating_options(ctx, preview, options, target, key)
+            preview = _read(held, options)
     with summary:
-        _summarise(batch)
-    if st.button("Import", type="primary", icon=":material/upload:", disabled=bool(batch.problems)):
-        with attempt(), st.spinner("Importing…"):
-            announce(str(imports.store(ctx, batch, target)))
-            del st.session_state["batches"]
+        _summarise(preview)
+    if st.button("Import", type="primary", icon=":material/upload:", disabled=bool(preview.start.problems)):
+        with attempt(), _watched(), st.spinner("Importing…"):
+            announce(str(held.store(ctx, options, target)))
             go("datasets", dataset=target.name, view="Browse")
-    _preview(batch)
+    _preview(preview.start)
 
 
-def _read(files: list[File], key: str, options: ReadOptions) -> Batch:
-    """Each click reruns the page, and a large file takes seconds to read."""
-    batches: dict[str, Batch] = st.session_state.setdefault("batches", {})
-    wanted = f"{key} {[(name, value) for name, value in vars(options).items() if value]}"
-    if wanted not in batches:
-        with st.spinner("Reading…"):
-            batches[wanted] = read(files, options)
-    batches[wanted] = batches.pop(wanted)
-    if len(batches) > 4:
-        del batches[next(iter(batches))]
-    return batches[wanted]
+@contextmanager
+def _watched() -> Iterator[None]:
+    """If the process dies in this block, start over with a new one, and say why."""
+    try:
+        yield
+    except Lost as error:
+        st.session_state["lost"] = str(error)
+        held_upload.clear()
+        st.rerun()
+
+
+def _read(held: Upload, options: ReadOptions) -> Preview:
+    with st.spinner("Reading…"):
+        return held.preview(options)
 
 
 def _file_options(batch: Batch, key: str) -> ReadOptions:
@@ -111,13 +134,9 @@ def _column_roles(batch: Batch, key: str) -> dict[str, str]:
 
 
 def _rating_options(
-    ctx: Context, batch: Batch, options: ReadOptions, target: imports.Target, key: str
+    ctx: Context, preview: Preview, options: ReadOptions, target: imports.Target, key: str
 ) -> tuple[ReadOptions, imports.Target]:
-    people = {
-        name
-        for table in (batch.ratings, batch.verdicts)
-        for name in table.loc[table["kind"] == "human", "rater"].unique()
-    }
+    batch = preview.start
     versions = {version.label: version.id for version in rubrics.list_versions(ctx) if version.published_at}
     with st.expander("About the ratings", expanded=True):
         with st.container(horizontal=True):
@@ -133,7 +152,7 @@ def _rating_options(
                 ) or [NO_JUDGES]
             adjudicators = st.multiselect(
                 "Adjudicators",
-                sorted(people),
+                preview.people,
                 key=f"adjudicators-{key}",
                 placeholder="Nobody",
                 help="An adjudicator settles the items on which reviewers differ, and stays out of their "
@@ -167,7 +186,8 @@ def _rating_options(
     return imports.with_known_scales(ctx, options, target), target
 
 
-def _summarise(batch: Batch) -> None:
+def _summarise(preview: Preview) -> None:
+    batch = preview.start
     if batch.problems:
         problems = without_flags(str(BadFile(batch.problems)))
         st.error(
@@ -175,14 +195,7 @@ def _summarise(batch: Batch) -> None:
             icon=":material/error:",
         )
         return
-    answers = sum(len(item.responses) for item in batch.items)
-    counts = {
-        "questions": len(batch.items),
-        "answers": answers,
-        "ratings": len(batch.ratings),
-        "verdicts on pairs": len(batch.verdicts),
-    }
-    found = ", ".join(f"{count:,} {noun}" for noun, count in counts.items() if count)
+    found = ", ".join(f"{count:,} {noun}" for noun, count in preview.counts.items() if count)
     st.info(
         plain("\n".join([f"Found {found} ({batch.format}).", *map(without_flags, batch.notes)])),
         icon=":material/search:",
@@ -197,9 +210,7 @@ def _preview(batch: Batch) -> None:
     for title, table in (("The first ratings", batch.ratings), ("The first verdicts", batch.verdicts)):
         if len(table):
             st.subheader(title, anchor=False)
-            shown = table.head(_PREVIEW_ROWS).filter(
-                ["item_id", "metric", "rater", "kind", "order", "outcome", "value", "note"]
-            )
+            shown = table.filter(["item_id", "metric", "rater", "kind", "order", "outcome", "value", "note"])
             st.dataframe(
                 shown.astype(dict.fromkeys(shown.select_dtypes("category"), str)),
                 hide_index=True,
