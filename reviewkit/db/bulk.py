@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import orjson
 from sqlalchemy import (
+    ARRAY,
     ColumnElement,
     Connection,
     Executable,
@@ -15,9 +16,11 @@ from sqlalchemy import (
     Select,
     Table,
     Text,
+    any_,
     case,
     cast,
     func,
+    literal,
     select,
 )
 
@@ -63,6 +66,8 @@ def read_frame(conn: Connection, query: Executable) -> "pd.DataFrame":
 def read_columns(conn: Connection, query: AnySelect) -> "pd.DataFrame":
     """As `read_frame`, for very many rows of numbers and short text, in no particular order.
 
+    Columns have their SQL types, with or without rows; whole numbers with a gap among them are floats.
+
     The database packs each column into one JSON array. That halves the time, and leaves Python's
     interpreter lock free meanwhile, so reviewers' saves do not queue behind a lead's page.
     """
@@ -81,9 +86,20 @@ def read_columns(conn: Connection, query: AnySelect) -> "pd.DataFrame":
 
     columns = query.subquery().c
     arrays = conn.execute(select(*map(packed, columns))).one()
-    values = [pa.array(orjson.loads(array or "[]")) for array in arrays]
-    frame: pd.DataFrame = pa.table(values, names=columns.keys()).to_pandas()
-    return frame.astype({name: float for name, column in columns.items() if isinstance(column.type, Float)})
+    kinds = {bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
+    values = [
+        pa.array(orjson.loads(array or "[]")).cast(kinds.get(column.type.python_type, pa.large_string()))
+        for array, column in zip(arrays, columns, strict=True)
+    ]
+    frame: pd.DataFrame = pa.table(values, names=columns.keys()).to_pandas(split_blocks=True)
+    return frame
+
+
+def is_among(conn: Connection, column: ColumnElement[int], ids: Sequence[int]) -> ColumnElement[bool]:
+    """`IN`, for any number of ids. They travel as one value, which spares SQLAlchemy's work on each."""
+    if conn.dialect.name != "sqlite":
+        return column == any_(literal(list(ids), ARRAY(Integer)))
+    return column.in_(select(func.json_each(orjson.dumps(ids).decode()).table_valued("value")))
 
 
 def batches(values: Sequence[T], size: int = BATCH) -> Iterator[Sequence[T]]:

@@ -60,7 +60,7 @@ class Database:
         """A transaction that sees one moment of the database."""
         with explained(), self.engine.connect() as conn:
             conn.exec_driver_sql("BEGIN" if self.sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ")
-            yield conn
+            yield conn.execution_options(only_reads=True)
 
     @contextmanager
     def write(self, patience: float = BUSY_SECONDS) -> Iterator[Connection]:
@@ -94,6 +94,11 @@ class Database:
         """One value from one statement, without the cost of a transaction."""
         with explained(), self.engine.connect() as conn:
             return conn.scalar(query, values)
+
+
+def only_reads(conn: Connection) -> bool:
+    """Whether the transaction comes from `Database.read`."""
+    return bool(conn.get_execution_options().get("only_reads"))
 
 
 def database_url(settings: Settings) -> URL:

@@ -20,7 +20,7 @@ from reviewkit.domain.permissions import Permission, allows
 from reviewkit.domain.ratings import Rating
 from reviewkit.services.catalogue import load_catalogue
 from reviewkit.services.context import Context, audit, fetch, is_team, needs
-from reviewkit.services.opinions import Opinions, anonymous, round_opinions
+from reviewkit.services.opinions import Opinions, anonymous, read_round, round_opinions
 from reviewkit.services.people import load_reviewers
 from reviewkit.services.reviews import as_shown
 from reviewkit.services.rounds import enqueue
@@ -47,8 +47,8 @@ class Docket:
 @dataclass(frozen=True)
 class Dispute:
     item: Item
-    sides: dict[int, list[Rating]]
-    """By criterion id, without names. A pair's values are positive for its first answer."""
+    sides: list[Rating]
+    """Without names. A pair's values are positive for its first answer."""
 
 
 @needs(Permission.EDIT)
@@ -85,20 +85,16 @@ def take(
 
 
 @needs(Permission.READ)
-def disputes(ctx: Context, round_id: int, subject_ids: Sequence[int]) -> list[Dispute]:
-    """These subjects with what their reviewers said, but for any that this person has yet to rate."""
+def disputes(ctx: Context, round_id: int, criterion_id: int, subject_ids: Sequence[int]) -> list[Dispute]:
+    """What the reviewers said of these subjects, but for any that this person has yet to rate."""
     with ctx.db.read() as conn:
         _open_sample(conn, round_id)
         hidden = yet_to_rate(conn, ctx.person_id)
         ids = [int(each) for each in subject_ids if each not in hidden]
-        said = {each.criterion_id: anonymous(each.reviews) for each in round_opinions(conn, round_id, ids)}
-        subjects = load_subjects(conn, ids)
+        [opinions] = read_round(conn, round_id, ids, criterion_id)
+        said, subjects = anonymous(opinions.reviews), load_subjects(conn, ids)
     return [
-        Dispute(
-            subjects[each].item, {key: as_shown(found.get(each, []), "AB") for key, found in said.items()}
-        )
-        for each in ids
-        if each in subjects
+        Dispute(subjects[each].item, as_shown(said.get(each, []), "AB")) for each in ids if each in subjects
     ]
 
 
@@ -162,7 +158,7 @@ def _leads(conn: Connection) -> set[int]:
 def _give(conn: Connection, round_id: int, lead_id: int, subject_ids: Sequence[int]) -> int:
     """Returns how many of them were still unsettled."""
     sides: dict[int, dict[str, Any]] = defaultdict(dict)
-    for each in round_opinions(conn, round_id, subject_ids):
+    for each in read_round(conn, round_id, subject_ids):
         for subject, said in anonymous(each.reviews[each.reviews["subject"].isin(each.unsettled)]).items():
             sides[subject][str(each.criterion_id)] = said
     count = len(sides)

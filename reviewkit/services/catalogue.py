@@ -13,11 +13,10 @@ from reviewkit.db.bulk import read_columns
 from reviewkit.domain.errors import NotFound
 from reviewkit.domain.rubric import MODES, Mode
 from reviewkit.services.context import fetch
-from reviewkit.services.memory import Memory
+from reviewkit.services.memory import Memory, once_per_read
 
 NO_VALUE = "(none)"
 MAX_FIELD_VALUES = 200
-_TEXT = ("item_id", "group", "system", "model", "item_metadata", "response_metadata")
 
 
 @dataclass(frozen=True)
@@ -112,7 +111,13 @@ _catalogues: Memory[Catalogue] = Memory(3)
 
 
 def load_catalogue(conn: Connection, dataset_id: int) -> Catalogue:
-    return _catalogues.get(fetch(conn, t.dataset, dataset_id).content_tag, lambda: _read(conn, dataset_id))
+    return _catalogues.get(dataset_id, content_tag(conn, dataset_id), lambda: _read(conn, dataset_id))
+
+
+@once_per_read
+def content_tag(conn: Connection, dataset_id: int) -> str:
+    """Differs after any change to the dataset's questions, answers or subjects."""
+    return str(fetch(conn, t.dataset, dataset_id).content_tag)
 
 
 def among(values: "pd.Series[str]", known: "pd.Series[str]") -> "pd.Series[bool]":
@@ -141,11 +146,11 @@ def _read(conn: Connection, dataset_id: int) -> Catalogue:
     )
     return Catalogue(
         read_columns(conn, answers.where(item.dataset_id == dataset_id))
-        .astype({"id": int, "has_content": bool, "length": float, **dict.fromkeys(_TEXT, "str")})
+        .astype({"length": float})
         .set_index("id")
         .sort_index(),
         read_columns(conn, subjects.where(subject.dataset_id == dataset_id))
-        .astype({"id": int, "a": int, "b": float, "part": "str"})
+        .astype({"b": float})
         .set_index("id")
         .sort_index(),
     )

@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sqlalchemy import Connection, select
 
 from reviewkit.db import tables as t
+from reviewkit.db.bulk import read_columns
 from reviewkit.domain.agreement import HumanAgreement
 from reviewkit.domain.rubric import Criterion
 from reviewkit.services.context import fetch
@@ -17,7 +19,7 @@ from reviewkit.services.measures import Measure
 from reviewkit.services.memory import Memory, moment
 from reviewkit.services.rubrics import PublishedCriterion, RubricVersion, load_version
 from reviewkit.stats.humans import human_agreement
-from reviewkit.stats.panel import Panel
+from reviewkit.stats.panel import NOT_APPLICABLE, Panel
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,8 @@ class Opinions:
     @cached_property
     def compared(self) -> int:
         """How many subjects two or more reviewers answered."""
-        return int((self.reviews["subject"].value_counts() > 1).sum())
+        reviews = self.panel.reviews
+        return int((np.bincount(reviews.item[reviews.status <= NOT_APPLICABLE]) > 1).sum())
 
     @cached_property
     def reviews(self) -> pd.DataFrame:
@@ -82,26 +85,35 @@ def load_opinions(
     samples = [sample_id] if sample_id else [s.id for s in load_rated_samples(conn, dataset_id, measure)]
     selection = Selection(dataset_id, measure, tuple(samples), judges=False)
     ratings = load_ratings(conn, selection, notes=notes_on is not None, subject_ids=notes_on)
-    return Opinions(criterion.id, criterion.criterion, ratings[ratings["kind"] == "human"])
+    return Opinions(criterion.id, criterion.criterion, ratings)
 
 
-def round_opinions(conn: Connection, round_id: int, notes_on: Sequence[int] | None = None) -> list[Opinions]:
+def round_opinions(conn: Connection, round_id: int) -> list[Opinions]:
     """For each criterion, everyone's word on the round's items, with other rounds' on the same sample."""
-    if notes_on is not None:
-        return _read_round(conn, round_id, notes_on)
-    return _rounds.get((moment(conn), round_id), lambda: _read_round(conn, round_id, None))
+
+    def read() -> list[Opinions]:
+        query = select(t.assignment.c.subject_id).filter_by(round_id=round_id, purpose="review")
+        items = pd.Index(read_columns(conn, query)["subject_id"].unique())
+        found = []
+        for each in read_round(conn, round_id):
+            own = items.get_indexer(pd.Index(each.ratings["subject"])) >= 0
+            found.append(each if own.all() else replace(each, ratings=each.ratings[own]))
+        return found
+
+    return _rounds.get(round_id, moment(conn), read)
 
 
-def _read_round(conn: Connection, round_id: int, notes_on: Sequence[int] | None) -> list[Opinions]:
+def read_round(
+    conn: Connection, round_id: int, notes_on: Sequence[int] | None = None, criterion_id: int | None = None
+) -> list[Opinions]:
+    """On the round's sample, for each of its criteria or just one. `notes_on` is as for `load_opinions`."""
     round_ = fetch(conn, t.review_round, round_id)
     sample, version = fetch(conn, t.sample, round_.sample_id), load_version(conn, round_.rubric_version_id)
-    items = select(t.assignment.c.subject_id).distinct().filter_by(round_id=round_id, purpose="review")
-    subject_ids = conn.scalars(items).all() if notes_on is None else notes_on
-    found = (
+    return [
         load_opinions(conn, sample.dataset_id, version, each, sample.id, notes_on=notes_on)
         for each in version.criteria_for(sample.mode)
-    )
-    return [replace(each, ratings=each.ratings[each.ratings["subject"].isin(subject_ids)]) for each in found]
+        if criterion_id in (None, each.id)
+    ]
 
 
 def anonymous(ratings: pd.DataFrame) -> dict[int, list[dict[str, Any]]]:

@@ -36,7 +36,7 @@ _recent: Memory[Compared] = Memory(2)
 def compare(ctx: Context, selection: Selection) -> Compared:
     with ctx.db.read() as conn:
         selection, now = _with_judges_sample(conn, selection), moment(conn)
-    return _recent.get((now, selection), lambda: _compare(ctx, selection))
+    return _recent.get(selection, now, lambda: _compare(ctx, selection))
 
 
 def _compare(ctx: Context, selection: Selection) -> Compared:

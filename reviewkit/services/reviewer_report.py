@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, select
 
 from reviewkit.db import tables as t
-from reviewkit.db.bulk import read_frame
+from reviewkit.db.bulk import read_columns
 from reviewkit.domain.figures import Figure
 from reviewkit.domain.gate import WITHHELD
 from reviewkit.domain.permissions import Permission
@@ -17,6 +17,7 @@ from reviewkit.services import rounds
 from reviewkit.services.adjudication import yet_to_rate
 from reviewkit.services.context import Context, fetch, needs
 from reviewkit.services.opinions import Opinions, round_opinions
+from reviewkit.stats.panel import NOT_APPLICABLE
 from reviewkit.stats.reviewers import ALONE, Standing, share, standings
 
 _own = t.assignment.c
@@ -126,30 +127,36 @@ def _sealed(conn: Connection, round_id: int) -> bool:
 
 
 def _splits(opinions: Opinions) -> dict[tuple[str, ...], list[int]]:
-    panel, reviews = opinions.panel, opinions.reviews
-    disputed = reviews.loc[reviews["subject"].isin(panel.subjects[panel.disputed]), ["subject", "value"]]
-    distinct = disputed.drop_duplicates().sort_values(["subject", "value"])
-    labels = {level.value: level.label for level in opinions.criterion.scale.levels}
-    answers, splits = defaultdict(list), defaultdict(list)
-    for subject, value in zip(distinct["subject"].tolist(), distinct["value"].tolist(), strict=True):
-        answers[subject].append(labels.get(value, "Not applicable"))
-    for subject, given in answers.items():
-        splits[tuple(given)].append(subject)
-    return splits
+    panel, labels = (
+        opinions.panel,
+        [*(level.label for level in opinions.criterion.scale.levels), "Not applicable"],
+    )
+    reviews = panel.reviews.where(
+        (panel.reviews.status <= NOT_APPLICABLE) & panel.disputed[panel.reviews.item]
+    )
+    given = np.zeros((len(panel.subjects), len(labels)), bool)
+    given[reviews.item, reviews.level] = True  # the level of "Not applicable" is -1
+    subjects = panel.subjects.to_numpy()
+    items = np.flatnonzero(panel.disputed)[subjects[panel.disputed].argsort()]
+    splits = pd.DataFrame(np.packbits(given[items], axis=1))
+    return {
+        tuple(labels[level] for level in np.flatnonzero(given[items[same[0]]])): subjects[
+            items[same]
+        ].tolist()
+        for same in sorted(splits.groupby(list(splits)).indices.values(), key=lambda same: same[0])
+    }
 
 
 def _seconds(conn: Connection, round_id: int) -> dict[str, float]:
-    query = (
-        select(t.person.c.name, func.sum(t.rating.c.seconds).label("seconds"))
-        .select_from(t.assignment.join(t.person).join(t.rating))
-        .where(_own.round_id == round_id, _own.purpose == "review", _own.done)
-        .where(t.rating.c.seconds.is_not(None), t.rating.c.outcome != "skipped")
-        .group_by(_own.id, t.person.c.name)
-    )
-    medians: pd.Series[float] = (
-        read_frame(conn, query).astype({"seconds": float}).groupby("name")["seconds"].median()
-    )
-    return {str(name): float(value) for name, value in medians.items()}
+    query = select(_own.id, _own.person_id, t.rating.c.seconds)
+    query = query.join_from(
+        t.rating, t.assignment, _own.id == t.rating.c.assignment_id + 0
+    )  # in rating order
+    query = query.where(_own.round_id + 0 == round_id, _own.purpose == "review", _own.done)
+    timed = read_columns(conn, query.where(t.rating.c.seconds.is_not(None), t.rating.c.outcome != "skipped"))
+    medians = timed.groupby(["person_id", "id"])["seconds"].sum().groupby("person_id").median()
+    names = select(*t.person.c["id", "name"]).where(t.person.c.id.in_(medians.index.tolist()))
+    return {name: float(medians[person_id]) for person_id, name in conn.execute(names)}
 
 
 def _gold(conn: Connection, round_id: int) -> dict[tuple[str, int], list[bool]]:

@@ -1,15 +1,16 @@
 """Rounds: a sample, a rubric version, and the people who rate it."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import ColumnElement, Connection, case, exists, func, select, update
+from sqlalchemy import ColumnElement, Connection, exists, func, select, update
 
 from reviewkit.db import tables as t
-from reviewkit.db.bulk import insert_frame, read_frame
+from reviewkit.db.bulk import insert_frame
 from reviewkit.domain.errors import NotFound, ReviewkitError
 from reviewkit.domain.permissions import Permission
 from reviewkit.domain.samples import Design
@@ -17,21 +18,21 @@ from reviewkit.services.catalogue import load_catalogue
 from reviewkit.services.context import Context, add, audit, fetch, needs
 from reviewkit.services.known_answers import choose_known
 from reviewkit.services.people import load_reviewers
-from reviewkit.services.reviews import HELD
 from reviewkit.services.rubrics import usable_criteria
 from reviewkit.services.samples import draw_sample, member_ids, refuse_sealed_groups
 from reviewkit.stats.sampling import balanced_orders, share_out
 
-_REVIEW = (t.assignment.c.purpose == "review") & HELD
-_later = t.rating.alias()
-SKIPPED = exists().where(
-    t.rating.c.assignment_id == t.assignment.c.id,
-    t.rating.c.outcome == "skipped",
-    ~exists().where(
-        _later.c.assignment_id == t.rating.c.assignment_id,
-        _later.c.criterion_id == t.rating.c.criterion_id,
-        _later.c.revision > t.rating.c.revision,
-    ),
+_own, _later = t.assignment.c, t.rating.alias()
+SKIPPED = _own.id.in_(
+    select(t.rating.c.assignment_id).where(
+        t.rating.c.outcome == "skipped",
+        ~exists().where(
+            _later.c.assignment_id == t.rating.c.assignment_id,
+            _later.c.criterion_id == t.rating.c.criterion_id,
+            _later.c.revision > t.rating.c.revision,
+        ),
+        t.rating.c.assignment_id.is_not(None),
+    )
 )
 """An assignment whose last word on some criterion is a skip."""
 
@@ -109,19 +110,26 @@ def set_closed(ctx: Context, round_id: int, closed: bool) -> None:
 @needs(Permission.READ)
 def progress(ctx: Context, round_id: int) -> pd.DataFrame:
     """By `reviewer`: `assigned`, `done`, `skipped` (not passed on), and besides `practice` and `gold`."""
-    own = t.assignment.c
-    counted = {
-        "assigned": _REVIEW,
-        "done": _REVIEW & own.done,
-        "skipped": _REVIEW & own.done & ~own.passed_on & SKIPPED,
-        "practice": own.purpose == "practice",
-        "gold": own.purpose == "gold",
-    }
-    counts = (func.count(case((condition, 1))).label(name) for name, condition in counted.items())
-    query = select(t.person.c.name.label("reviewer"), *counts).join_from(t.assignment, t.person)
-    query = query.where(own.round_id == round_id, own.purpose != "adjudicate", HELD)
     with ctx.db.read() as conn:
-        return read_frame(conn, query.group_by(t.person.c.name).order_by(t.person.c.name))
+        held, done = _count(conn, round_id)
+        skips = select(_own.person_id).where(SKIPPED, _own.round_id + 0 == round_id, _own.purpose == "review")
+        skipped = Counter(conn.scalars(skips.where(_own.done, ~_own.passed_on)))
+        people = {person_id for person_id, purpose in held if purpose != "adjudicate"}
+        names = conn.execute(
+            select(*t.person.c["id", "name"]).where(t.person.c.id.in_(people)).order_by("name")
+        )
+        rows = [
+            (
+                name,
+                held[who, "review"],
+                done[who, "review"],
+                skipped[who],
+                held[who, "practice"],
+                held[who, "gold"],
+            )
+            for who, name in names
+        ]
+    return pd.DataFrame(rows, columns=["reviewer", "assigned", "done", "skipped", "practice", "gold"])
 
 
 def start_round(conn: Connection, ctx: Context, sample_id: int, plan: Plan) -> Round:
@@ -212,7 +220,6 @@ def _last_position(conn: Connection, round_id: int) -> int:
 
 def load_rounds(conn: Connection, *conditions: ColumnElement[bool]) -> list[Round]:
     own = t.review_round.c
-    reviews = select(func.count()).where(t.assignment.c.round_id == own.id, _REVIEW)
     query = select(
         *own[
             "id",
@@ -226,8 +233,27 @@ def load_rounds(conn: Connection, *conditions: ColumnElement[bool]) -> list[Roun
         ],
         *t.sample.c["dataset_id", "sealed"],
         t.sample.c.name.label("sample"),
-        reviews.label("assigned"),
-        reviews.where(t.assignment.c.done).label("done"),
     )
     query = query.join_from(t.review_round, t.sample).where(*conditions).order_by(own.id.desc())
-    return [Round(**row) for row in conn.execute(query).mappings()]
+    found = []
+    for row in conn.execute(query).mappings().all():
+        assigned, done = (
+            sum(number for (_, purpose), number in counts.items() if purpose == "review")
+            for counts in _count(conn, row["id"])
+        )
+        found.append(Round(**row, assigned=assigned, done=done))
+    return found
+
+
+def _count(conn: Connection, round_id: int) -> tuple[Counter[tuple[int, str]], Counter[tuple[int, str]]]:
+    """By person id and purpose, the assignments that are held and those that are done.
+
+    Each is what is left of the whole, since that way the indexes alone give the answer.
+    """
+    query = select(_own.person_id, _own.purpose, func.count()).filter_by(round_id=round_id)
+    query = query.group_by(_own.person_id, _own.purpose)
+    given, waiting, passed_on = (
+        Counter({(person_id, purpose): number for person_id, purpose, number in conn.execute(each)})
+        for each in (query, query.where(~_own.done), query.where(~_own.done, _own.passed_on))
+    )
+    return given - passed_on, given - waiting

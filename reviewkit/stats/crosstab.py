@@ -1,7 +1,7 @@
 """Statistics of a table that counts one rater's levels against another's."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -61,18 +61,9 @@ class Crosstab:
         used = np.flatnonzero(merged)
         return used // cells, used % cells, merged[used].astype(float)
 
-    @cached_property
-    def _prior(self) -> tuple[Ints, Floats]:
-        levels = np.linspace(0, self.size - 1, min(self.size, COARSE_LEVELS)).round().astype(int)
-        cells = np.add.outer(levels * self.size, levels).ravel()
-        rng = np.random.default_rng([self.design.seed, 2])
-        draws = rng.standard_gamma(PRIOR_ITEMS / len(cells), (DRAWS + 1, len(cells)))
-        draws[0] = 0
-        return cells, draws
-
     def _sums(self, target: Ints, value: Floats, width: int) -> Floats:
         """Draws by `width`: each cell adds its weight times its `value` to its `target`."""
-        (block, cell, weight), (prior_cells, prior) = self._entries, self._prior
+        (block, cell, weight), (prior_cells, prior) = self._entries, _prior(self.size, self.design.seed)
         multipliers = self.design.multipliers
         sums = np.bincount(block * width + target[cell], weight * value[cell], multipliers.shape[1] * width)
         imagined = np.eye(width)[target[prior_cells]] * value[prior_cells, None]
@@ -212,3 +203,13 @@ def _mid_ranks(shares: Floats) -> Floats:
 
 def _moved_to(exact: Floats, draws: Floats) -> Floats:
     return draws - draws[0] + exact[0]
+
+
+@lru_cache(8)
+def _prior(size: int, seed: int) -> tuple[Ints, Floats]:
+    """The cells that get imaginary items, and draws of how many."""
+    levels = np.linspace(0, size - 1, min(size, COARSE_LEVELS)).round().astype(int)
+    cells = np.add.outer(levels * size, levels).ravel()
+    draws = np.random.default_rng([seed, 2]).standard_gamma(PRIOR_ITEMS / len(cells), (DRAWS + 1, len(cells)))
+    draws[0] = 0
+    return cells, draws

@@ -5,7 +5,7 @@ each other row every group has a random weight (the Bayesian bootstrap). One for
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from statistics import NormalDist
 from typing import Self
 
@@ -111,11 +111,12 @@ class Design:
     @cached_property
     def multipliers(self) -> Floats:
         """Draws by blocks. Every stratum keeps its share of the whole."""
-        rng, sizes = np.random.default_rng([self.seed, 1]), self._blocks[1]
+        sizes = self._blocks[1]
         if len(sizes) == 1:
-            draws = rng.standard_exponential((DRAWS + 1, sizes[0]))
+            draws = _exponentials(self.seed)[: (DRAWS + 1) * sizes[0]].reshape(DRAWS + 1, -1).copy()
         else:
             # A shape just under 1 makes up for the variation that fixing a small stratum's total removes.
+            rng = np.random.default_rng([self.seed, 1])
             shapes = [np.full(size, max(1 - 2 / size, 0.5)) for size in sizes]
             draws = np.hstack([rng.dirichlet(shape, DRAWS + 1) * len(shape) for shape in shapes])
         draws[0] = 1
@@ -170,6 +171,12 @@ class Design:
         unseen, group_size = self.typical_weight(item), max(1, sizes @ sizes / sizes.sum())
         per_item = (spread + unseen**2 * group_size) / (total * share * (1 - share) + unseen)
         return share, float(min(total / per_item, sizes.sum()))
+
+
+@lru_cache(1)
+def _exponentials(seed: int) -> Floats:
+    """Drawing them is most of a small sample's cost, and a page has a sample for each criterion."""
+    return np.random.default_rng([seed, 1]).standard_exponential((DRAWS + 1) * BLOCKS)
 
 
 def pool_small_strata(stratum: Ints) -> Ints:

@@ -71,11 +71,23 @@ def pair_up(first: pd.DataFrame, second: pd.DataFrame, *, same_draw: bool) -> pd
 
     A pair is present only if both of its subjects were drawn, so weights multiply unless they are one.
     """
-    a, b = (side.dropna(subset="value").reset_index(names="subject") for side in (first, second))
-    both = a.merge(b.drop(columns="group"), on="question", suffixes=("_first", "_second"))
-    once = same_draw & (both["subject_first"] == both["subject_second"])
-    weight = both["weight_first"] * both["weight_second"].mask(once, 1)
-    return both.assign(weight=weight, stratum="", first=both["value_first"], second=both["value_second"])
+    rows = [np.flatnonzero(side["value"].notna()) for side in (first, second)]
+    asked = [
+        pd.Index(side["question"].array.take(own)) for side, own in zip((first, second), rows, strict=True)
+    ]
+    match = asked[1].get_indexer(asked[0])
+    a, b = first.take(rows[0][match >= 0]), second.take(rows[1][match[match >= 0]])
+    once = same_draw & (a.index == b.index)
+    columns = {
+        **{name: a[name].array for name in ("question", "group")},
+        "stratum": "",
+        "weight": a["weight"].to_numpy() * np.where(once, 1, b["weight"]),
+        "first": a["value"].to_numpy(),
+        "second": b["value"].to_numpy(),
+        "subject_first": a.index,
+        "subject_second": b.index,
+    }
+    return pd.DataFrame(columns)
 
 
 def differences(pairs: pd.DataFrame, metric: str, scale: Scale) -> list[Difference]:

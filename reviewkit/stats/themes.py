@@ -84,8 +84,9 @@ def _vectors(rows: pd.DataFrame) -> tuple[Floats, list[str]]:
     from sklearn.preprocessing import normalize
 
     counter = CountVectorizer(stop_words="english", token_pattern=r"[^\W\d_]{3,}", dtype=np.float32)
+    text, distinct = pd.factorize(pd.concat([rows["notes"], rows["reasoning"]]))
     try:
-        counts = counter.fit_transform([*rows["notes"].tolist(), *rows["reasoning"].tolist()])
+        counts = counter.fit_transform(distinct.tolist())[text]
     except ValueError:  # there are no words
         return np.zeros((len(rows), 0)), []
     notes, reasoning = counts[: len(rows)], counts[len(rows) :]

@@ -104,8 +104,9 @@ def test_a_lead_sees_no_colleagues_rating_of_an_item_that_they_have_yet_to_rate(
     rate_all(pair[0], round_, lambda *_: 1)
     rate_all(pair[1], round_, lambda *_: 5)
     [subject] = adjudication.docket(ctx, round_.id).awaiting_reviews
-    assert (adjudication.take(ctx, round_.id), adjudication.disputes(ctx, round_.id, [subject])) == (0, [])
-    assert reviewer_report.disagreements(ctx, round_.id)[0].splits[0].subject_ids == []
+    [found] = reviewer_report.disagreements(ctx, round_.id)
+    assert adjudication.take(ctx, round_.id) == 0 and found.splits[0].subject_ids == []
+    assert adjudication.disputes(ctx, round_.id, found.criterion_id, [subject]) == []
 
 
 def test_a_lead_who_loses_the_role_loses_sight_of_their_disputes(ctx, pair):
@@ -121,7 +122,11 @@ def test_a_lead_who_loses_the_role_loses_sight_of_their_disputes(ctx, pair):
 
 def test_a_sealed_sample_has_no_disputes_to_see_or_take(ctx, pair):
     round_, *_ = disagree(ctx, pair, size=2, sealed=True)
-    for use_case, *more in ((adjudication.docket,), (adjudication.take,), (adjudication.disputes, [1, 2, 3])):
+    for use_case, *more in (
+        (adjudication.docket,),
+        (adjudication.take,),
+        (adjudication.disputes, 1, [1, 2, 3]),
+    ):
         with pytest.raises(Forbidden, match="sealed"):
             use_case(ctx, round_.id, *more)
 

@@ -11,6 +11,7 @@ from sqlalchemy import (
     Text,
     UniqueConstraint,
     false,
+    literal_column,
 )
 
 from reviewkit.db.tables.base import (
@@ -66,6 +67,13 @@ assignment = Table(
     # An unsent rating in a browser must never meet a new assignment under an old id.
     sqlite_autoincrement=True,
 )
+# With the unique constraint, this counts a round's progress without reading its rows.
+Index(
+    "ix_assignment_waiting",
+    *assignment.c["round_id", "person_id", "purpose", "passed_on", "done"],
+    sqlite_where=~assignment.c.done,
+    postgresql_where=literal_column("NOT done"),
+)
 
 rating = Table(
     "rating",
@@ -92,3 +100,5 @@ rating = Table(
     UniqueConstraint("run_id", "criterion_id", "subject_id", "revision"),
     sqlite_autoincrement=True,
 )
+_skipped = rating.c.outcome == "skipped"
+Index("ix_rating_skipped", rating.c.assignment_id, sqlite_where=_skipped, postgresql_where=_skipped)

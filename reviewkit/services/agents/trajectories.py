@@ -87,7 +87,7 @@ def _stored(conn: Connection, dataset_id: int) -> dict[Key, list[str]]:
 def matches(ctx: Context, dataset_id: int, field: str = EXPECTED_FIELD) -> Matches:
     """A file's word on a turn comes before the metadata field's."""
     with ctx.db.read() as conn:
-        return _matches.get((moment(conn), dataset_id, field), lambda: load_matches(conn, dataset_id, field))
+        return _matches.get((dataset_id, field), moment(conn), lambda: load_matches(conn, dataset_id, field))
 
 
 def load_matches(conn: Connection, dataset_id: int, field: str = EXPECTED_FIELD) -> Matches:

@@ -42,8 +42,8 @@ def side_by_side(ctx: Context, selection: Selection, judge: JudgeVersion) -> pd.
         return themes.side_by_side(ratings, selection.measure.criterion.scale, judge.label)
 
     with ctx.db.read() as conn:
-        key = moment(conn), selection, judge.id
-    return _sides.get(key, compute)
+        key, now = (selection, judge.id), moment(conn)
+    return _sides.get(key, now, compute)
 
 
 @needs(Permission.READ)
@@ -77,8 +77,8 @@ def find_themes(ctx: Context, selection: Selection, judge: JudgeVersion) -> list
         return themes.themes(rows.assign(notes=notes, reasoning=reasoning))
 
     with ctx.db.read() as conn:
-        key = moment(conn), selection, judge.id
-    return _themes.get(key, compute)
+        key, now = (selection, judge.id), moment(conn)
+    return _themes.get(key, now, compute)
 
 
 @needs(Permission.EDIT)

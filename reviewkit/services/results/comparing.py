@@ -9,9 +9,12 @@ from reviewkit.domain.errors import ReviewkitError
 from reviewkit.domain.permissions import Permission
 from reviewkit.domain.results import Difference, SideBySide
 from reviewkit.services.context import Context, needs
-from reviewkit.services.results.scores import ScoredRun, check_system, load_scores
+from reviewkit.services.memory import Memory
+from reviewkit.services.results.scores import ScoredRun, check_system, load_scores, state_of
 from reviewkit.services.rubrics import PublishedCriterion
 from reviewkit.stats.results import differences, pair_up
+
+_comparisons: Memory[SideBySide] = Memory(8)
 
 
 @dataclass(frozen=True)
@@ -34,21 +37,10 @@ def compare(ctx: Context, first: Side, second: Side) -> SideBySide:
             )
     if first.label == second.label:
         raise ReviewkitError("Both sides are the same. Choose another run or another system for one of them.")
-    matched = shared_metrics(first.run, second.run)
-    found: list[Difference] = []
-    unshared: dict[str, list[str]] = {}
     with ctx.db.read() as conn:
-        for name, other in matched.items():
-            pairs, counts = _pairs(conn, first, second, name, other)
-            found += differences(pairs, name, first.run.metrics[name].criterion.scale)
-            if max(counts) > len(pairs):
-                text = f"{len(pairs):,} of the {counts[0]:,} and {counts[1]:,} have a score on both sides"
-                unshared.setdefault(text, []).append(name)
-    warnings = [
-        f"The questions differ on {', '.join(names)}: {text}. Only those count."
-        for text, names in unshared.items()
-    ]
-    return SideBySide(found, [*_mismatches(first.run, second.run, matched), *warnings])
+        key = (first.run.id, first.system), (second.run.id, second.system)
+        now = state_of(conn, first.run), state_of(conn, second.run), first.run.status, second.run.status
+        return _comparisons.get(key, now, lambda: _compare(conn, first, second))
 
 
 @needs(Permission.READ)
@@ -78,6 +70,23 @@ def shared_metrics(first: ScoredRun, second: ScoredRun) -> dict[str, str]:
     return {
         name: other for name, other in best.items() if likeness(first.metrics[name], second.metrics[other])
     }
+
+
+def _compare(conn: Connection, first: Side, second: Side) -> SideBySide:
+    matched = shared_metrics(first.run, second.run)
+    found: list[Difference] = []
+    unshared: dict[str, list[str]] = {}
+    for name, other in matched.items():
+        pairs, counts = _pairs(conn, first, second, name, other)
+        found += differences(pairs, name, first.run.metrics[name].criterion.scale)
+        if max(counts) > len(pairs):
+            text = f"{len(pairs):,} of the {counts[0]:,} and {counts[1]:,} have a score on both sides"
+            unshared.setdefault(text, []).append(name)
+    warnings = [
+        f"The questions differ on {', '.join(names)}: {text}. Only those count."
+        for text, names in unshared.items()
+    ]
+    return SideBySide(found, [*_mismatches(first.run, second.run, matched), *warnings])
 
 
 def _pairs(

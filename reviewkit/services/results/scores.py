@@ -1,28 +1,32 @@
 """The runs that hold scores, whether made here, in a Bedrock job or elsewhere, and what each one says."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import Connection, exists, select
+from sqlalchemy import Connection, exists, func, select
 
 from reviewkit.db import tables as t
-from reviewkit.db.bulk import batches, read_columns
+from reviewkit.db.bulk import AnyRow, batches
 from reviewkit.domain.errors import NotFound
 from reviewkit.domain.items import Subject
 from reviewkit.domain.judge import judge_label
 from reviewkit.domain.permissions import Permission
 from reviewkit.domain.ratings import Rating
 from reviewkit.domain.results import Calibrated, MetricResult, Summary, TrendPoint
-from reviewkit.services import evidence
-from reviewkit.services.catalogue import load_catalogue
+from reviewkit.domain.rubric import Mode
+from reviewkit.services.catalogue import content_tag, load_catalogue
 from reviewkit.services.context import Context, needs
+from reviewkit.services.evidence import Selection, load_rated_samples, load_ratings
+from reviewkit.services.last_words import last_of, texts
 from reviewkit.services.measures import Measure
-from reviewkit.services.memory import Memory, moment
+from reviewkit.services.memory import Memory, last_change, moment, once_per_read
+from reviewkit.services.revisions import load_revisions
 from reviewkit.services.rubrics import PublishedCriterion, RubricVersion, load_versions
 from reviewkit.services.samples import load_samples
+from reviewkit.services.scopes import load_members
 from reviewkit.services.subjects import load_subjects
 from reviewkit.stats.compare import headline_kappa
 from reviewkit.stats.panel import has_own_scale
@@ -30,6 +34,7 @@ from reviewkit.stats.results import bars, summaries
 
 TREND_RUNS = 20
 _scores: Memory[pd.DataFrame] = Memory(8)
+_systems: Memory[list[str]] = Memory(20)
 _summaries: Memory[tuple[dict[str, Summary], bool]] = Memory(200)
 _calibrated: Memory[Calibrated | None] = Memory(200)
 
@@ -99,7 +104,7 @@ def find(ctx: Context, dataset_id: int, run_id: int | None = None) -> ScoredRun:
 @needs(Permission.READ)
 def systems(ctx: Context, run: ScoredRun) -> list[str]:
     with ctx.db.read() as conn:
-        return sorted({name for metric in run.metrics.values() for name in _summarised(conn, run, metric)[0]})
+        return list(_systems.get(run.id, state_of(conn, run), lambda: _read_systems(conn, run)))
 
 
 @needs(Permission.READ)
@@ -111,11 +116,12 @@ def check_system(ctx: Context, run: ScoredRun, system: str) -> None:
 @needs(Permission.READ)
 def summarise(ctx: Context, run: ScoredRun) -> dict[str, MetricResult]:
     with ctx.db.read() as conn:
-        found = {name: _summarised(conn, run, metric) for name, metric in run.metrics.items()}
-    return {
-        name: MetricResult(name, metric.criterion.scale, *found[name], _calibration(ctx, run, metric))
-        for name, metric in run.metrics.items()
-    }
+        return {
+            name: MetricResult(
+                name, metric.criterion.scale, *_summarised(conn, run, metric), _calibration(conn, run, metric)
+            )
+            for name, metric in run.metrics.items()
+        }
 
 
 @needs(Permission.READ)
@@ -231,42 +237,78 @@ def _covers_all(conn: Connection, sample_id: int) -> bool:
     return sample.size == len(load_catalogue(conn, sample.dataset_id).of(sample.mode))
 
 
+def state_of(conn: Connection, run: ScoredRun) -> Hashable:
+    """Differs when the run's scores may. Unlike `moment`, it outlasts the experts' ratings."""
+    return last_change(conn), content_tag(conn, run.dataset_id), _sizes(conn, run.id, run.sample_id)
+
+
+@once_per_read
+def _sizes(conn: Connection, run_id: int, sample_id: int) -> tuple[int, int]:
+    ratings = conn.execute(select(func.count()).where(t.rating.c.run_id == run_id)).scalar_one()
+    return ratings, len(load_members(conn, sample_id))
+
+
 def load_scores(conn: Connection, run: ScoredRun, metric: PublishedCriterion) -> pd.DataFrame:
     """The table of scores that stats/results.py describes. Shared between users, so never change it."""
-    return _scores.get((moment(conn), run.id, metric.id), lambda: _read_scores(conn, run, metric))
+    return _scores.get((run.id, metric.id), state_of(conn, run), lambda: _read_scores(conn, run, metric))
+
+
+def _read_systems(conn: Connection, run: ScoredRun) -> list[str]:
+    said = load_revisions(conn, run.dataset_id, "judge", [each.id for each in run.metrics.values()])
+    scored, found = said["subject_id"][said["run_id"] == run.id], set()
+    for mode in {each.criterion.mode for each in run.metrics.values()}:
+        subjects = _subjects(conn, run.dataset_id, run.sample_id, mode)
+        found |= set(subjects["system"][subjects["member"] | subjects.index.isin(scored)].unique())
+    return sorted(found)
 
 
 def _read_scores(conn: Connection, run: ScoredRun, metric: PublishedCriterion) -> pd.DataFrame:
-    query = select(*t.rating.c["id", "subject_id", "outcome", "value", "reason"])
-    said = read_columns(conn, query.filter_by(run_id=run.id, criterion_id=metric.id))
-    said = said.sort_values("id").drop_duplicates("subject_id", keep="last").set_index("subject_id")
-    query = select(*t.sample_member.c["subject_id", "stratum", "inclusion_probability"])
-    members = read_columns(conn, query.filter_by(sample_id=run.sample_id))
-    members = members.astype({"subject_id": int}).set_index("subject_id")
-
-    rows = load_catalogue(conn, run.dataset_id).of(metric.criterion.mode)
-    rows = rows[rows.index.isin(said.index) | rows.index.isin(members.index)]
-    said, chance = said.reindex(rows.index), members["inclusion_probability"].reindex(rows.index)
-    # An imported judge may have scored far more than its sample, whose weights then do not apply.
-    drawn = bool((chance > 0).all())
-    scale, value = metric.criterion.scale, said["value"].round(9)
-    usable = (
-        value.between(scale.values[0], scale.values[-1])
-        if scale.ordered
-        else value.isin(np.round(scale.values, 9))
+    subjects, scale = (
+        _subjects(conn, run.dataset_id, run.sample_id, metric.criterion.mode),
+        metric.criterion.scale,
     )
-    usable &= not has_own_scale(value.to_numpy(), scale)
-    off_scale = (said["reason"] == "off_scale") | (value.notna() & ~usable)
+    said = load_revisions(conn, run.dataset_id, "judge", [metric.id])
+    own = last_of(said["run_id"].to_numpy() == run.id, said["subject_id"].to_numpy())
+    place = pd.Index(said["subject_id"].to_numpy()[own]).get_indexer(subjects.index)
+    kept = (place >= 0) | subjects["member"].to_numpy()
+    rows, place = subjects[kept], np.append(own, -1)[place[kept]]
+
+    # Place -1, where the run has said nothing, finds what is appended to each column.
+    value = np.append(said["value"], np.nan)[place]
+    codes, outcomes = pd.factorize(said["outcome"])
+    outcome = np.append(codes, len(outcomes))[place]
+    near = value.round(9)
+    if scale.ordered:
+        usable = (near >= scale.values[0]) & (near <= scale.values[-1]) & (not has_own_scale(near, scale))
+    else:
+        usable = np.isin(near, np.round(scale.values, 9))
+    off_scale = np.append(said["reason"] == "off_scale", False)[place] | (~np.isnan(value) & ~usable)
+    # An imported judge may have scored far more than its sample, whose weights then do not apply.
+    chance = rows["inclusion_probability"].to_numpy()
+    drawn = bool((chance > 0).all())
+    columns = {
+        **{name: rows[name].array for name in ("question", "group", "system")},
+        "stratum": rows["stratum"].array if drawn else texts([""], np.zeros(len(rows), int)),
+        "weight": 1 / chance if drawn else np.ones(len(rows)),
+        "outcome": texts(
+            [*outcomes, "missing", "off_scale"], np.where(off_scale, len(outcomes) + 1, outcome)
+        ),
+        "value": np.where(usable, value, np.nan),
+    }
+    return pd.DataFrame(columns, rows.index, copy=False)
+
+
+@once_per_read
+def _subjects(conn: Connection, dataset_id: int, sample_id: int, mode: Mode) -> pd.DataFrame:
+    """Everything that a run on this sample could have scored, and how the sample's members were drawn."""
+    rows, members = load_catalogue(conn, dataset_id).of(mode), load_members(conn, sample_id)
     columns = {
         "question": rows["item_id"],
         "group": rows["group"],
         "system": rows["system"] if "system" in rows else rows["system_a"] + " against " + rows["system_b"],
-        "stratum": members["stratum"].reindex(rows.index) if drawn else "",
-        "weight": 1 / chance if drawn else 1.0,
-        "outcome": said["outcome"].fillna("missing").mask(off_scale, "off_scale"),
-        "value": said["value"].where(usable),
+        "member": rows.index.isin(members.index),
     }
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns).join(members)
 
 
 def _summarised(
@@ -278,25 +320,26 @@ def _summarised(
         scores = load_scores(conn, run, metric)
         return summaries(scores, metric.criterion.scale), scores["weight"].nunique() > 1
 
-    return _summaries.get((moment(conn), run.id, metric.id), compute)
+    return _summaries.get((run.id, metric.id), state_of(conn, run), compute)
 
 
-def _calibration(ctx: Context, run: ScoredRun, metric: PublishedCriterion) -> Calibrated | None:
-    """A judge is often calibrated on one dataset and put to work on another, so look at this one first."""
+def _calibration(conn: Connection, run: ScoredRun, metric: PublishedCriterion) -> Calibrated | None:
     measure = Measure(metric.measure_id, metric.criterion.name, metric.id, metric.criterion, run.version)
-    judged = select(t.dataset.c.id, t.dataset.c.name).select_from(t.dataset.join(t.sample).join(t.run))
-    with ctx.db.read() as conn:
-        key = moment(conn), run.id, metric.id
-        datasets = conn.execute(
-            judged.where(t.run.c.judge_version_id == run.judge_version_id).distinct()
-        ).all()
 
     def compute() -> Calibrated | None:
-        for dataset_id, name in sorted(datasets, key=lambda row: (row.id != run.dataset_id, -row.id)):
-            for sample in evidence.rated_samples(ctx, dataset_id, measure):
-                ratings = evidence.ratings(ctx, evidence.Selection(dataset_id, measure, (sample.id,)))
+        for dataset_id, name in _judged_datasets(conn, run.judge_version_id, run.dataset_id):
+            for sample in load_rated_samples(conn, dataset_id, measure):
+                ratings = load_ratings(conn, Selection(dataset_id, measure, (sample.id,)))
                 if (kappa := headline_kappa(ratings, metric.criterion.scale, run.judge)).n:
                     return Calibrated(kappa, name)
         return None
 
-    return _calibrated.get(key, compute)
+    return _calibrated.get((run.id, metric.id), moment(conn), compute)
+
+
+@once_per_read
+def _judged_datasets(conn: Connection, judge_version_id: int, first: int) -> Sequence[AnyRow]:
+    """A judge is often calibrated on one dataset and put to work on another."""
+    judged = select(t.dataset.c.id, t.dataset.c.name).select_from(t.dataset.join(t.sample).join(t.run))
+    found = conn.execute(judged.where(t.run.c.judge_version_id == judge_version_id).distinct())
+    return sorted(found, key=lambda row: (row.id != first, -row.id))

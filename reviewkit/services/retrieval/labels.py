@@ -1,6 +1,6 @@
 """Where relevance labels come from: reference sources, a TREC file, or ratings of passages."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
@@ -18,10 +18,10 @@ from reviewkit.domain.retrieval_labels import REFERENCE_SOURCES, Label, Labels, 
 from reviewkit.formats.cells import count, squash
 from reviewkit.formats.trec import reference_sources
 from reviewkit.services import evidence, measures
-from reviewkit.services.catalogue import load_catalogue
+from reviewkit.services.catalogue import content_tag, load_catalogue
 from reviewkit.services.context import Context, add, audit, fetch, needs
 from reviewkit.services.evidence import Selection
-from reviewkit.services.memory import Memory, moment
+from reviewkit.services.memory import Memory, last_change, moment
 from reviewkit.stats.consensus import consensus
 
 REFERENCES = "Reference sources"
@@ -49,8 +49,12 @@ def load(ctx: Context, dataset_id: int, name: str | None = None) -> Labels:
     if name not in known:
         raise NotFound(f"This dataset has no labels called “{name}”. It has: {'; '.join(known)}.")
     with ctx.db.read() as conn:
-        key = moment(conn), dataset_id, name
-    return _labels.get(key, lambda: replace(known[name](), name=name))
+        now = (
+            moment(conn)
+            if known[name].func is _of_ratings
+            else (last_change(conn), content_tag(conn, dataset_id))
+        )
+    return _labels.get((dataset_id, name), now, lambda: replace(known[name](), name=name))
 
 
 @needs(Permission.READ)
@@ -96,8 +100,8 @@ def field_of(metadata: dict[str, Any], name: str) -> Any:
     )
 
 
-def _on_offer(ctx: Context, dataset_id: int) -> dict[str, Callable[[], Labels]]:
-    offer: dict[str, Callable[[], Labels]] = {}
+def _on_offer(ctx: Context, dataset_id: int) -> dict[str, partial[Labels]]:
+    offer: dict[str, partial[Labels]] = {}
     text = func.lower(t.item.c.metadata)
     mentioned = text.like('%"reference_sources":%') | text.like('%"referencesources":%')
     with ctx.db.read() as conn:

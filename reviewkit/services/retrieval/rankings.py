@@ -5,7 +5,7 @@ from typing import Any
 
 import orjson
 import pandas as pd
-from sqlalchemy import Connection, Text, select, type_coerce
+from sqlalchemy import Text, select, type_coerce
 
 from reviewkit.db import tables as t
 from reviewkit.db.bulk import AnySelect, read_frame
@@ -16,8 +16,8 @@ from reviewkit.domain.retrieval import Ranking
 from reviewkit.domain.retrieval_filters import FILTER, Breach, Filter, FilterCheck, all_of, as_filter, faults
 from reviewkit.domain.retrieval_labels import Labels, document_of
 from reviewkit.formats.cells import structure
-from reviewkit.services.catalogue import load_catalogue
-from reviewkit.services.context import Context, fetch, needs
+from reviewkit.services.catalogue import content_tag, load_catalogue
+from reviewkit.services.context import Context, needs
 from reviewkit.services.datasets import load_items
 from reviewkit.services.memory import Memory
 from reviewkit.services.retrieval.labels import field_of
@@ -47,7 +47,7 @@ def ranking(ctx: Context, dataset_id: int, system: str, labels: Labels) -> Ranki
         return graded(system, ((key, passages) for key, passages in rows), labels, questions)
 
     with ctx.db.read() as conn:
-        return _rankings.get((_tag(conn, dataset_id), system, labels), read)
+        return _rankings.get((dataset_id, system, labels.name), (content_tag(conn, dataset_id), labels), read)
 
 
 @needs(Permission.READ)
@@ -58,6 +58,10 @@ def check_filters(ctx: Context, dataset_id: int, system: str, also: Filter | Non
     columns = t.item.c.key, t.item.c.metadata, t.response.c.metadata, type_coerce(t.response.c.passages, Text)
 
     def check() -> FilterCheck:
+        answers = load_catalogue(conn, dataset_id).answers
+        metadata = (answers["item_metadata"] + answers["response_metadata"]).drop_duplicates()
+        if not (also or metadata.str.normalize("NFKC").str.contains(FILTER, case=False).any()):
+            return FilterCheck(0, [])
         checked, breaches = 0, []
         for key, asked, answered, passages in conn.execute(_answers(dataset_id, system, *columns)):
             try:
@@ -74,7 +78,7 @@ def check_filters(ctx: Context, dataset_id: int, system: str, also: Filter | Non
         return FilterCheck(checked, breaches)
 
     with ctx.db.read() as conn:
-        return _checks.get((_tag(conn, dataset_id), system, repr(also)), check)
+        return _checks.get((dataset_id, system, repr(also)), content_tag(conn, dataset_id), check)
 
 
 @needs(Permission.READ)
@@ -125,7 +129,3 @@ def _check_system(ctx: Context, dataset_id: int, system: str) -> None:
 def _answers(dataset_id: int, system: str, *columns: Any) -> AnySelect:
     query = select(*columns).join_from(t.item, t.response).order_by(t.item.c.id)
     return query.where(t.item.c.dataset_id == dataset_id, t.response.c.system == system)
-
-
-def _tag(conn: Connection, dataset_id: int) -> str:
-    return str(fetch(conn, t.dataset, dataset_id).content_tag)

@@ -59,7 +59,8 @@ def _items(ctx: Context, round_: Round, chosen: Disagreement, split: Split) -> N
         st.caption(f"Hidden until you have rated them yourself: {hidden:,}.")
     if chosen.criterion.mode == "pair":
         st.caption("A is the answer on the left.")
-    for dispute in adjudication.disputes(ctx, round_.id, page_of(split.subject_ids, "disputes", size=5)):
+    shown = page_of(split.subject_ids, "disputes", size=5)
+    for dispute in adjudication.disputes(ctx, round_.id, chosen.criterion_id, shown):
         with st.container(border=True):
-            st.text(sides(chosen.criterion, dispute.sides[chosen.criterion_id]))
+            st.text(sides(chosen.criterion, dispute.sides))
             st.html(item_html(dispute.item, chosen.criterion.evidence))

@@ -514,6 +514,14 @@ def upgrade() -> None:
         unique=False,
     )
     op.create_index(op.f("ix_assignment_subject_id"), "assignment", ["subject_id"], unique=False)
+    op.create_index(
+        "ix_assignment_waiting",
+        "assignment",
+        ["round_id", "person_id", "purpose", "passed_on", "done"],
+        unique=False,
+        sqlite_where=sa.text("done = 0"),
+        postgresql_where=sa.text("NOT done"),
+    )
     op.create_table(
         "judge_call",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -639,5 +647,13 @@ def upgrade() -> None:
             name=op.f("uq_rating_run_id_criterion_id_subject_id_revision"),
         ),
         sqlite_autoincrement=True,
+    )
+    op.create_index(
+        "ix_rating_skipped",
+        "rating",
+        ["assignment_id"],
+        unique=False,
+        sqlite_where=sa.text("outcome = 'skipped'"),
+        postgresql_where=sa.text("outcome = 'skipped'"),
     )
     op.create_index(op.f("ix_rating_subject_id"), "rating", ["subject_id"], unique=False)
