@@ -1,5 +1,7 @@
 """The Datasets, Rubrics, Rounds and Agreement pages."""
 
+import multiprocessing
+
 from reviewkit.services import datasets, reviews, rubrics
 from tests.factories import answer_rows, current, import_files, items_of, jsonl, make_dataset, make_rubric
 
@@ -31,6 +33,20 @@ def test_a_faulty_upload_names_its_row_and_cannot_be_imported(open_page):
     ).run()
     assert "row 3" in app.error[0].value
     assert named(app.button, "Import").disabled
+
+
+def test_an_upload_whose_process_died_says_so_and_can_be_repeated(ctx, open_page):
+    app = open_page("datasets")
+    app.file_uploader[0].upload("mine.csv", b"question,answer\nQ?,A.\n").run()
+    for process in multiprocessing.active_children():
+        process.kill()
+    press(app, "Import")
+    assert "lack of memory" in app.error[0].value
+    assert datasets.list_datasets(ctx) == []
+    app.file_uploader[0].upload("again.csv", b"question,answer\nQ?,A.\n").run()
+    assert not app.error
+    press(app, "Import")
+    assert [each.name for each in datasets.list_datasets(ctx)] == ["again"]
 
 
 def test_rating_starts_two_clicks_from_a_fresh_import(ctx, open_page):
