@@ -3,6 +3,8 @@
 import json
 import uuid
 
+from sqlalchemy import select
+
 from reviewkit.db import tables as t
 from reviewkit.domain.rubric import Criterion, Rubric
 from reviewkit.domain.samples import Design
@@ -91,6 +93,16 @@ def selection_of(ctx, dataset_id, criterion):
 def current(ctx, dataset_id, criterion="Quality"):
     """The ratings that count now, with their notes."""
     return evidence.ratings(ctx, selection_of(ctx, dataset_id, criterion), notes=True)
+
+
+def history(ctx):
+    """Every value that people gave, corrections included."""
+    return [row.value for row in rows_of(ctx, t.rating) if row.assignment_id]
+
+
+def rows_of(ctx, table):
+    with ctx.db.read() as conn:
+        return conn.execute(select(table).order_by(table.c.id)).all()
 
 
 def items_of(ctx, dataset_id):

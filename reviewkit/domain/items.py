@@ -9,6 +9,8 @@ from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 from typing import Any, NotRequired, TypedDict
 
+from reviewkit.domain.errors import NotFound
+
 DEFAULT_SYSTEM = "default"
 _MARKS = re.compile(r"\.?(?: ?\[\d+\])+")
 
@@ -82,6 +84,11 @@ class Subject:
 
     id: int
     item: Item
+
+
+def check_systems(wanted: Sequence[str], known: Sequence[str]) -> None:
+    if unknown := [system for system in wanted if system not in known]:
+        raise NotFound(f"This dataset has no system called “{unknown[0]}”. It has: {', '.join(known)}.")
 
 
 def group_of(item: Item) -> str:

@@ -11,6 +11,7 @@ from reviewkit.db import tables as t
 from reviewkit.db.bulk import AnyRow, batches
 from reviewkit.domain.errors import NotFound, ReviewkitError
 from reviewkit.domain.permissions import Permission
+from reviewkit.formats.cells import count
 from reviewkit.services.context import Context, audit, fetch, needs
 from reviewkit.services.people import load_reviewers
 from reviewkit.services.rounds import SKIPPED, check_reviewers, enqueue
@@ -26,7 +27,7 @@ class Reassigned:
 
     def __str__(self) -> str:
         stuck = f" {self.stuck:,} stayed: the others have those already. Name a new reviewer to take them."
-        return f"Passed on {self.moved:,} item{'s' * (self.moved != 1)}." + stuck * bool(self.stuck)
+        return f"Passed on {count(self.moved, 'item')}." + stuck * bool(self.stuck)
 
 
 @needs(Permission.EDIT)

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, FromClause, exists, func, sele
 from reviewkit.db import tables as t
 from reviewkit.domain import prompts
 from reviewkit.domain.errors import NotFound, ReviewkitError
-from reviewkit.domain.items import Subject, focused
+from reviewkit.domain.items import Subject, check_systems, focused
 from reviewkit.domain.permissions import Permission
 from reviewkit.domain.rubric import MODES, Mode
 from reviewkit.domain.runs import Estimate, Plan
@@ -119,9 +119,7 @@ def _coverage(conn: Connection, plan: Plan) -> tuple[int, list[Subject]]:
 def _answers(conn: Connection, dataset_id: int, mode: Mode, systems: tuple[str, ...] = ()) -> pd.DataFrame:
     """The answers with text, by subject id. For pairs, only those that have a partner."""
     catalogue = load_catalogue(conn, dataset_id)
-    if unknown := [system for system in systems if system not in catalogue.systems]:
-        known = ", ".join(catalogue.systems)
-        raise NotFound(f"This dataset has no system called “{unknown[0]}”. It has: {known}.")
+    check_systems(systems, catalogue.systems)
     answers = catalogue.of("single", systems)
     answers = answers[answers["has_content"]]
     if answers.empty:

@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Connection, exists, func, select
 from reviewkit.db import tables as t
 from reviewkit.db.bulk import insert_frame, read_frame
 from reviewkit.domain.errors import Conflict, NotFound, ReviewkitError
+from reviewkit.domain.items import check_systems
 from reviewkit.domain.judge import judge_label
 from reviewkit.domain.permissions import Permission
 from reviewkit.domain.rubric import MODES, Mode
@@ -153,8 +154,7 @@ def population_of(conn: Connection, dataset_id: int, design: Design) -> tuple[Ca
     fetch(conn, t.dataset, dataset_id, lock=True)
     catalogue = load_catalogue(conn, dataset_id)
     known = catalogue.systems
-    if unknown := [system for system in design.systems if system not in known]:
-        raise NotFound(f"This dataset has no system called “{unknown[0]}”. It has: {', '.join(known)}.")
+    check_systems(design.systems, known)
     if design.mode != "single":
         add_subjects(conn, dataset_id, design.mode, design.systems or known)
         catalogue = load_catalogue(conn, dataset_id)

@@ -8,11 +8,13 @@ import functools
 import json
 import re
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 import botocore.session
 from botocore import xform_name
+
+from tests.fakes.loopback import LoopbackServer
 
 _TYPES = {"string": str, "integer": int, "float": (int, float), "double": (int, float), "list": list}
 
@@ -78,7 +80,7 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-class FakeService(ThreadingHTTPServer):
+class FakeService(LoopbackServer):
     """`calls` logs each operation's name.
 
     A `Refusal` in `refusals[NAME]` answers that operation's next call.
@@ -88,22 +90,14 @@ class FakeService(ThreadingHTTPServer):
     also = ()
 
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
         self.model, self.calls, self.refusals = service_model(self.service), [], {}
         self.lock = threading.RLock()
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
     @property
     def env(self):
         name = self.model.service_id.upper().replace(" ", "_")
-        return {f"AWS_ENDPOINT_URL_{name}": f"http://127.0.0.1:{self.server_port}"}
+        return {f"AWS_ENDPOINT_URL_{name}": self.url}
 
     def route(self, method, target, headers, body):
         if named := headers.get("X-Amz-Target"):

@@ -8,15 +8,15 @@ A script takes the prompt's text and returns the reply's text, a `Stop` or an `E
 
 import json
 import re
-import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 from reviewkit.domain.judge import JudgeSpec
 from reviewkit.domain.runs import Plan
 from reviewkit.domain.settings import Endpoint
+from tests.fakes.loopback import LoopbackServer
 
 INPUT_TOKENS, OUTPUT_TOKENS = 100, 10
 
@@ -88,24 +88,15 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-class _Fake(ThreadingHTTPServer):
+class _Fake(LoopbackServer):
     """`refuses` names parts of a request that this model rejects. `requests` logs all that arrived."""
 
     request_queue_size = 256
     block_on_close = False
 
     def __init__(self, script, latency=0.0, refuses=()):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
         self.script, self.latency, self.refuses, self.requests = script, latency, refuses, []
-        self.url = f"http://127.0.0.1:{self.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
     def refusal(self, body):
         sent = {*body, *body.get("inferenceConfig", ())}

@@ -3,22 +3,22 @@
 import base64
 import json
 import secrets
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from joserfc import jwt
 from joserfc.jwk import RSAKey
 
+from tests.fakes.loopback import LoopbackServer
 
-class Provider(ThreadingHTTPServer):
+
+class Provider(LoopbackServer):
     client_id = "reviewkit"
     client_secret = "the-client-secret"
 
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(_Handler)
         self.key = RSAKey.generate_key(2048, auto_kid=True)
         self.account = {}
         self.codes = {}
@@ -30,14 +30,6 @@ class Provider(ThreadingHTTPServer):
             f'client_id = "{self.client_id}"\nclient_secret = "{self.client_secret}"\n'
             f'server_metadata_url = "{self.url}/.well-known/openid-configuration"\n'
         )
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
 
 class _Handler(BaseHTTPRequestHandler):

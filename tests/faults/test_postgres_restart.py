@@ -10,10 +10,10 @@ from playwright.sync_api import expect
 from reviewkit.domain.runs import Plan
 from reviewkit.services import runs
 from tests import harness
-from tests.factories import make_dataset, make_round, make_rubric
+from tests.factories import history, make_dataset, make_round, make_rubric
 from tests.fakes.judges import FakeChat, make_judge, verdict
 from tests.faults.cluster import cluster_fixture  # noqa: F401
-from tests.faults.test_while_rating import history, open_card, rate
+from tests.faults.test_while_rating import open_card, rate
 
 
 @pytest.fixture

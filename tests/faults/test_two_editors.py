@@ -6,10 +6,7 @@ from reviewkit.domain.rubric import Rubric
 from reviewkit.services import judges, rubrics
 from reviewkit.services.bedrock import authoring
 from tests.factories import QUALITY
-
-
-def named(widgets, label):
-    return next(widget for widget in widgets if label in widget.label)
+from tests.pages.widgets import named
 
 
 def test_the_second_editor_of_a_rubric_is_told_and_keeps_their_text(ctx, open_page):

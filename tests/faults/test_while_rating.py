@@ -1,13 +1,10 @@
 """Faults under a running server, as a reviewer meets them in Chromium."""
 
-
 import psutil
 from playwright.sync_api import expect
-from sqlalchemy import select
 
-from reviewkit.db import tables as t
 from tests import harness
-from tests.factories import current, make_dataset, make_round, make_rubric
+from tests.factories import current, history, make_dataset, make_round, make_rubric
 
 
 def open_card(page, server):
@@ -19,13 +16,6 @@ def open_card(page, server):
 def rate(page, keys):
     page.keyboard.type(keys)
     expect(page.locator("#saved")).to_have_text("✓ Saved")
-
-
-def history(ctx):
-    """Every value that people gave, corrections included."""
-    with ctx.db.read() as conn:
-        query = select(t.rating.c.value).where(t.rating.c.assignment_id.is_not(None))
-        return conn.scalars(query.order_by(t.rating.c.id)).all()
 
 
 def test_ratings_wait_in_the_browser_while_the_disk_is_full(ctx, server, page):

@@ -1,10 +1,7 @@
 from reviewkit.services.bedrock import authoring, submissions
 from tests.factories import make_dataset, make_rubric
 from tests.fakes.bedrock import bedrock_fixture  # noqa: F401
-
-
-def labelled(widgets, label):
-    return next(widget for widget in widgets if widget.label == label)
+from tests.pages.widgets import named
 
 
 def test_a_metric_is_checked_as_it_is_edited_and_offered_to_jobs(ctx, open_page):
@@ -19,7 +16,7 @@ def test_a_metric_is_checked_as_it_is_edited_and_offered_to_jobs(ctx, open_page)
     assert "Save" not in [button.label for button in app.button]
 
     app.text_area[0].set_value(f"Be strict. {draft}").run()
-    labelled(app.button, "Save").click().run()
+    named(app.button, "Save").click().run()
     assert authoring.library(ctx).saved["Quality"].instructions.startswith("Be strict.")
     assert open_page("bedrock", view="New job", metric="saved:Quality").multiselect[0].value == [
         "saved:Quality"
@@ -30,18 +27,18 @@ def test_a_changed_setting_withdraws_the_plan_and_a_job_can_be_stopped(ctx, open
     bedrock.prompt = False
     job = bedrock.run(ctx, make_dataset(ctx, 2), "rag", "Builtin.Refusal")
     app = open_page("bedrock", view="New job", metric="Builtin.Correctness")
-    labelled(app.button, "Plan the job").click().run()
+    named(app.button, "Plan the job").click().run()
     assert bedrock.s3_uri in app.code[0].value
     app.radio[0].set_value("A knowledge base").run()
     assert "Submit to Bedrock" not in [button.label for button in app.button]
-    labelled(app.text_input, "Knowledge base id").set_value("KB1")
-    labelled(app.button, "Plan the job").click().run()
+    named(app.text_input, "Knowledge base id").set_value("KB1")
+    named(app.button, "Plan the job").click().run()
     assert '"knowledgeBaseId": "KB1"' in app.code[0].value
 
     app = open_page("bedrock", view="Jobs")
-    labelled(app.button, "Stop").click().run()
+    named(app.button, "Stop").click().run()
     for _ in range(2):
-        labelled(app.button, "Refresh").click().run()
+        named(app.button, "Refresh").click().run()
     assert submissions.find(ctx, job.name).status == "stopped"
-    labelled(app.button, "Run again").click().run()
+    named(app.button, "Run again").click().run()
     assert "Submit to Bedrock" in [button.label for button in app.button]

@@ -6,10 +6,7 @@ from reviewkit.services import judges, runs
 from reviewkit.ui import session
 from tests.factories import make_dataset, make_person, make_rubric
 from tests.fakes.judges import FakeChat, finish, make_judge, run_judge, verdict
-
-
-def named(widgets, label):
-    return next(widget for widget in widgets if label in widget.label)
+from tests.pages.widgets import named
 
 
 @pytest.fixture

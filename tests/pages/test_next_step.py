@@ -2,7 +2,7 @@ from reviewkit import demo
 from reviewkit.services import approvals, overview, rubrics
 from reviewkit.services.signoff import evaluations
 from tests.factories import make_dataset, make_round, make_rubric
-from tests.pages.test_signoff import press
+from tests.pages.widgets import press
 from tests.signoff import Study
 from tests.team import seen_by, signed_in
 

@@ -1,11 +1,7 @@
 from reviewkit.services.signoff import approvals, evaluations, limits
 from tests.factories import make_dataset, make_round, make_rubric
+from tests.pages.widgets import press
 from tests.signoff import Study
-
-
-def press(app, label):
-    next(button for button in app.button if button.label == label).click().run()
-    assert not app.exception and not app.error
 
 
 def switch_on(app, label):

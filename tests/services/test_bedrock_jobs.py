@@ -4,7 +4,6 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from sqlalchemy import select
 
 from reviewkit.db import tables as t
 from reviewkit.domain.bedrock.definition import Definition, Step
@@ -24,6 +23,7 @@ from tests.factories import (
     make_round,
     make_rubric,
     rate_all,
+    rows_of,
 )
 from tests.fakes.bedrock import ROLE, TEAM, bedrock_fixture, settled  # noqa: F401
 from tests.fakes.bedrock_service import Refusal
@@ -47,11 +47,6 @@ def values(table, key="item_id"):
 def agreement(ctx, dataset_id, criterion):
     selection = evidence.default_selection(ctx, dataset_id, measures.find(ctx, dataset_id, criterion))
     return calibration.calibrate(ctx, selection).agreement
-
-
-def rows_of(ctx, table):
-    with ctx.db.read() as conn:
-        return conn.execute(select(table).order_by(table.c.id)).all()
 
 
 @pytest.mark.parametrize(

@@ -4,12 +4,12 @@ import sqlite3
 from contextlib import closing, contextmanager
 
 import pytest
-from sqlalchemy import select, update
+from sqlalchemy import update
 
 from reviewkit.db import tables as t
 from reviewkit.services import reviews
 from reviewkit.services.keypresses import empty_inbox
-from tests.factories import make_dataset, make_person, make_round, make_rubric, op, queue_of
+from tests.factories import history, make_dataset, make_person, make_round, make_rubric, op, queue_of
 
 
 @pytest.fixture
@@ -33,11 +33,6 @@ def desk(ctx):
     version = make_rubric(ctx)
     queue = queue_of(ctx, make_round(ctx, make_dataset(ctx, 3), version))
     return queue, reviews.window(ctx, queue).cards[0], version.criteria[0]
-
-
-def history(ctx):
-    with ctx.db.read() as conn:
-        return list(conn.scalars(select(t.rating.c.value).order_by(t.rating.c.id)))
 
 
 def test_a_rating_is_kept_and_the_next_cards_still_come(ctx, desk, long_change):

@@ -1,15 +1,14 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from sqlalchemy import select
 
-from reviewkit.db import tables as t
 from reviewkit.domain.templates import PREFERENCE
 from reviewkit.services import reviews, rounds
 from tests.factories import (
     QUALITY,
     SAFE,
     current,
+    history,
     make_dataset,
     make_person,
     make_round,
@@ -26,11 +25,6 @@ def desk(ctx):
     version = make_rubric(ctx, QUALITY, SAFE)
     round_ = make_round(ctx, make_dataset(ctx, 3), version)
     return round_, reviews.window(ctx, queue_of(ctx, round_)).cards[0], *version.criteria
-
-
-def history(ctx):
-    with ctx.db.read() as conn:
-        return list(conn.scalars(select(t.rating.c.value).order_by(t.rating.c.id)))
 
 
 def test_a_correction_counts_once_and_both_are_kept(ctx, desk):

@@ -5,7 +5,6 @@ from collections import Counter
 from contextlib import closing
 
 import pytest
-from sqlalchemy import select
 
 from reviewkit.db import tables as t
 from reviewkit.domain import prompts
@@ -17,7 +16,7 @@ from reviewkit.services import datasets, evidence, judges, measures, runs, sampl
 from reviewkit.worker import job, loop
 from reviewkit.worker.lock import WorkerLock
 from tests import harness
-from tests.factories import QUALITY, SAFE, make_dataset, make_person, make_rubric
+from tests.factories import QUALITY, SAFE, make_dataset, make_person, make_rubric, rows_of
 from tests.fakes.judges import Error, FakeChat, Stop, finish, make_judge, run_judge, section, verdict
 
 
@@ -45,11 +44,6 @@ def go(ctx, plan, **changes):
     return finish(ctx, runs.start(ctx, plan.changed(**changes)))
 
 
-def rows(ctx, table):
-    with ctx.db.read() as conn:
-        return conn.execute(select(table).order_by(table.c.id)).all()
-
-
 def scores(ctx, plan, criterion="Quality"):
     measure = measures.find(ctx, plan.dataset_id, criterion)
     return evidence.ratings(ctx, evidence.Selection(plan.dataset_id, measure, ()), notes=True)
@@ -63,7 +57,9 @@ def test_a_run_scores_every_answer_and_counts_its_tokens(ctx, plan, fake):
     table = scores(ctx, plan)
     assert (table["value"] == table["item_id"].str[1:].astype(int) % 5 + 1).all()
     assert set(table["note"]) == {"Scripted reasoning."}
-    assert sorted(call.request for call in rows(ctx, t.judge_call)) == sorted(r.prompt for r in fake.requests)
+    assert sorted(call.request for call in rows_of(ctx, t.judge_call)) == sorted(
+        r.prompt for r in fake.requests
+    )
     sent = sum(prompts.estimated_tokens(request.prompt) + 150 for request in fake.requests)
     assert (estimate.calls, estimate.tokens) == (20, pytest.approx(sent, rel=0.02))
 
@@ -95,9 +91,9 @@ def test_failures_are_kept_and_a_retry_adds_a_revision(ctx, plan, fake):
     assert runs.retry(ctx, run.id) == 5
     run = finish(ctx, run)
     assert (run.outcomes["scored"], run.outcomes["failed"], len(runs.failures(ctx, run.id))) == (9, 1, 1)
-    assert Counter(rating.revision for rating in rows(ctx, t.rating)) == {1: 10, 2: 5}
+    assert Counter(rating.revision for rating in rows_of(ctx, t.rating)) == {1: 10, 2: 5}
     assert Counter(scores(ctx, plan)["value"].dropna()) == {4: 5, 2: 4}
-    assert len(fake.requests) == len(rows(ctx, t.judge_call)) == 15
+    assert len(fake.requests) == len(rows_of(ctx, t.judge_call)) == 15
 
 
 def longer(prompt):
@@ -118,7 +114,7 @@ def longer(prompt):
 def test_pairs_are_judged_in_both_orders(ctx, plan, fake, script, stored):
     fake.script = script
     assert runs.estimate(ctx, plan.changed(mode="pair")).calls == go(ctx, plan, mode="pair").calls == 20
-    assert [(r.outcome, r.value, r.reason) for r in rows(ctx, t.rating)] == [stored] * 10
+    assert [(r.outcome, r.value, r.reason) for r in rows_of(ctx, t.rating)] == [stored] * 10
     assert Counter(scores(ctx, plan, "Preference")["order"]) == {"AB": 10, "BA": 10}
 
 
@@ -128,14 +124,14 @@ def test_retrying_a_pair_repeats_only_the_order_that_failed(ctx, plan, fake):
     fake.script = longer
     assert runs.retry(ctx, run.id) == 10
     finish(ctx, run)
-    assert [(r.revision, r.value) for r in rows(ctx, t.rating)] == [(1, None)] * 10 + [(2, -1)] * 10
+    assert [(r.revision, r.value) for r in rows_of(ctx, t.rating)] == [(1, None)] * 10 + [(2, -1)] * 10
 
 
 def test_the_first_repeat_gives_the_rating(ctx, plan, fake):
     fake.script = lambda _: verdict((len(fake.requests) - 1) % 3 + 1)
     go(ctx, plan, repeats=3, concurrency=1, systems=("alpha",))
-    assert [rating.value for rating in rows(ctx, t.rating)] == [1] * 10
-    assert Counter((c.repeat, c.value) for c in rows(ctx, t.judge_call)) == {
+    assert [rating.value for rating in rows_of(ctx, t.rating)] == [1] * 10
+    assert Counter((c.repeat, c.value) for c in rows_of(ctx, t.judge_call)) == {
         (0, 1): 10,
         (1, 2): 10,
         (2, 3): 10,
@@ -145,7 +141,7 @@ def test_the_first_repeat_gives_the_rating(ctx, plan, fake):
 def test_padding_lengthens_one_side_and_counts_nowhere_else(ctx, plan, fake):
     fake.script = longer
     go(ctx, plan, mode="pair", purpose="padding")
-    winners = {rating.subject_id: "A" if rating.value > 0 else "B" for rating in rows(ctx, t.rating)}
+    winners = {rating.subject_id: "A" if rating.value > 0 else "B" for rating in rows_of(ctx, t.rating)}
     assert winners == {subject_id: prompts.padded_side(subject_id) for subject_id in winners}
     assert set(winners.values()) == {"A", "B"}
     assert scores(ctx, plan, "Preference").empty
@@ -156,8 +152,8 @@ def test_a_remap_changes_the_rating_but_not_the_call(ctx, plan, fake, monkeypatc
     measure_id = rubric.criteria[0].measure_id
     fake.script = lambda _: verdict(5)
     run_judge(ctx, make_judge(ctx, fake, monkeypatch, remap={measure_id: {5: 4}}), plan.dataset_id, rubric)
-    assert {r.value for r in rows(ctx, t.rating)} == {4}
-    assert {c.value for c in rows(ctx, t.judge_call)} == {5}
+    assert {r.value for r in rows_of(ctx, t.rating)} == {4}
+    assert {c.value for c in rows_of(ctx, t.judge_call)} == {5}
     with pytest.raises(ReviewkitError, match="not a level"):
         run_judge(
             ctx, make_judge(ctx, fake, monkeypatch, remap={measure_id: {5: 7}}), plan.dataset_id, rubric
@@ -167,7 +163,7 @@ def test_a_remap_changes_the_rating_but_not_the_call(ctx, plan, fake, monkeypatc
 def test_missing_evidence_is_skipped_without_a_call(ctx, plan, fake):
     rubric = make_rubric(ctx, TEMPLATES["Citation precision"], name="Cited")
     assert go(ctx, plan, rubric_version_id=rubric.id).outcomes["skipped"] == 20
-    assert ({r.reason for r in rows(ctx, t.rating)}, fake.requests) == ({"no_citations"}, [])
+    assert ({r.reason for r in rows_of(ctx, t.rating)}, fake.requests) == ({"no_citations"}, [])
 
 
 def test_the_baseline_runs_without_an_account(ctx, plan, fake):
@@ -263,7 +259,7 @@ def test_the_worker_outlives_a_deleted_dataset(ctx, plan, fake):
     fake.script = lambda _: (len(fake.requests) == 2 and datasets.delete_dataset(ctx, plan.dataset_id)) or "3"
     with pytest.raises(NotFound):
         finish(ctx, run)
-    assert (len(fake.requests), rows(ctx, t.rating)) == (2, [])
+    assert (len(fake.requests), rows_of(ctx, t.rating)) == (2, [])
 
 
 def test_only_the_holder_of_the_lock_works(ctx, plan, fake, monkeypatch):
@@ -320,9 +316,9 @@ def test_a_killed_run_repeats_only_the_calls_in_flight(ctx, plan, fake):
     finally:
         process.kill()
         process.wait()
-    stored = {call.request for call in rows(ctx, t.judge_call) if call.outcome}
+    stored = {call.request for call in rows_of(ctx, t.judge_call) if call.outcome}
     killed.set()
-    assert finish(ctx, run).outcomes["scored"] == len(rows(ctx, t.rating)) == 20
+    assert finish(ctx, run).outcomes["scored"] == len(rows_of(ctx, t.rating)) == 20
     twice = {prompt for prompt, n in Counter(request.prompt for request in fake.requests).items() if n > 1}
     assert 0 < len(twice) <= 4
     assert len(stored) >= 7

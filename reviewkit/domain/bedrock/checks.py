@@ -16,6 +16,7 @@ from reviewkit.domain.bedrock.definition import (
     JobType,
     safe_name,
 )
+from reviewkit.domain.errors import ReviewkitError
 
 MAX_INSTRUCTIONS = 5_000
 MAX_LEVELS = 10
@@ -49,6 +50,11 @@ class Finding:
 
 def errors(findings: Sequence[Finding]) -> list[str]:
     return [finding.message for finding in findings if finding.severity == "error"]
+
+
+def refuse_errors(findings: Sequence[Finding]) -> None:
+    if faults := errors(findings):
+        raise ReviewkitError("\n".join(dict.fromkeys(faults)))
 
 
 def check(definition: Definition, job_type: JobType) -> list[Finding]:

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, select
 from reviewkit.db import tables as t
 from reviewkit.db.bulk import AnyRow
 from reviewkit.domain.agentcore import LEVELS, MAX_NAME, Draft, Evaluator, check
-from reviewkit.domain.bedrock.checks import Finding, errors
+from reviewkit.domain.bedrock.checks import refuse_errors
 from reviewkit.domain.errors import NotFound, ReviewkitError
 from reviewkit.domain.permissions import Permission
 from reviewkit.providers.agentcore import AgentCore
@@ -72,7 +72,7 @@ def resolve(service: AgentCore, name: str) -> Evaluator:
 @needs(Permission.EDIT)
 def create(ctx: Context, draft: Draft, region: str = "") -> str:
     """Returns the evaluator's id."""
-    _refuse(draft.check())
+    refuse_errors(draft.check())
     if bool(draft.model) == bool(draft.lambda_arn):
         raise ReviewkitError("Name the model that will judge or a Lambda function’s ARN, but not both.")
     id = AgentCore(region).create(draft.request())
@@ -96,7 +96,7 @@ def change(
     next(iter(judge["modelConfig"].values()))["modelId"] = model.strip() or old.model
     if config == old.config:
         raise ReviewkitError("Nothing differs. Give other instructions or another model.")
-    _refuse(check(judge["instructions"], old.level))
+    refuse_errors(check(judge["instructions"], old.level))
     id = old.id
     if old.locked:
         taken, stem = {each.name for each in service.evaluators()}, re.sub(r"_v\d+$", "", old.name)
@@ -146,8 +146,3 @@ def _versions(conn: Connection, evaluator: Evaluator) -> Sequence[AnyRow]:
     """Newest first."""
     query = select(t.judge_version).filter_by(name=_judge_name(evaluator))
     return conn.execute(query.order_by(t.judge_version.c.id.desc())).all()
-
-
-def _refuse(findings: list[Finding]) -> None:
-    if faults := errors(findings):
-        raise ReviewkitError("\n".join(faults))

@@ -16,6 +16,7 @@ from reviewkit.services import imports
 from reviewkit.services.catalogue import load_catalogue
 from reviewkit.services.context import Context, needs
 from reviewkit.services.datasets import Dataset, load_items
+from reviewkit.services.parts import drawable
 
 _SPANS_OF_ITEMS = t.agent_spans.join(t.response).join(t.item)
 
@@ -76,8 +77,7 @@ def load_turns(conn: Connection, dataset_id: int) -> pd.DataFrame:
     """The catalogue's answers in the order in which they were given. `last` ends a conversation."""
     answers = load_catalogue(conn, dataset_id).answers
     answers = answers[answers["has_content"]].sort_values("earlier_turns", kind="stable")
-    longest = answers.groupby(["group", "system"])["earlier_turns"].transform("max")
-    return answers.assign(last=answers["earlier_turns"] == longest)
+    return answers.assign(last=answers.index.isin(drawable(answers, "conversation").index))
 
 
 @needs(Permission.READ)

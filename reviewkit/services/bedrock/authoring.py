@@ -62,7 +62,7 @@ def save(
 
     `seen` has the saved metrics as an editor found them. One that has changed since is not replaced.
     """
-    _refuse_errors(definition, job_type)
+    checks.refuse_errors(checks.check(definition, job_type))
     with ctx.db.write() as conn:
         namesake = select(t.bedrock_metric.c.definition).filter_by(name=definition.name)
         stored = conn.scalar(namesake.with_for_update())
@@ -90,7 +90,7 @@ def try_on(
     from reviewkit.providers.models import connect
     from reviewkit.services.judging import ask
 
-    _refuse_errors(definition, job_type)
+    checks.refuse_errors(checks.check(definition, job_type))
     if len(definition.scale) < 2 or not 1 <= count <= MAX_TRIED:
         raise ReviewkitError(f"A trial takes a metric with a rating scale, and 1 to {MAX_TRIED} items.")
     with ctx.db.read() as conn:
@@ -157,8 +157,3 @@ def _readable(conn: Connection, dataset_id: int) -> list[int]:
 def _items(conn: Connection, subject_ids: Sequence[int]) -> list[Item]:
     subjects = load_subjects(conn, subject_ids)
     return [subjects[each].item for each in subject_ids]
-
-
-def _refuse_errors(definition: Definition, job_type: JobType) -> None:
-    if faults := checks.errors(checks.check(definition, job_type)):
-        raise ReviewkitError("\n".join(faults))

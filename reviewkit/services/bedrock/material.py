@@ -12,8 +12,8 @@ from reviewkit.domain.bedrock.checks import Finding, unfilled
 from reviewkit.domain.bedrock.definition import VARIABLES, Definition
 from reviewkit.domain.bedrock.metrics import Metric
 from reviewkit.domain.bedrock.spec import Spec
-from reviewkit.domain.errors import NotFound, ReviewkitError
-from reviewkit.domain.items import Item, Response
+from reviewkit.domain.errors import ReviewkitError
+from reviewkit.domain.items import Item, Response, check_systems
 from reviewkit.domain.rubric import MODES
 from reviewkit.formats.bedrock_jobs.datasets import MAX_TURNS, turn_count
 from reviewkit.services import samples
@@ -51,8 +51,7 @@ class Gaps(NamedTuple):
 def load(conn: Connection, dataset_id: int, spec: Spec) -> list[Item]:
     """An item for each row, with that row's responses: none for a knowledge base, and two for a pair."""
     known = load_catalogue(conn, dataset_id).systems
-    if unknown := [system for system in spec.systems if system not in known]:
-        raise NotFound(f"This dataset has no system called “{unknown[0]}”. It has: {', '.join(known)}.")
+    check_systems(spec.systems, known)
     if spec.sample_id is None:
         items, together = list(load_items(conn, t.item.c.dataset_id == dataset_id)), spec.job_type == "human"
         together = together and len(set(spec.systems or known)) == 2

@@ -18,6 +18,7 @@ from reviewkit.domain.permissions import Permission
 from reviewkit.domain.prompts import CHARACTERS_PER_TOKEN
 from reviewkit.formats.bedrock_jobs.datasets import Layout, Upload, uploads
 from reviewkit.formats.bedrock_jobs.definitions import json_file
+from reviewkit.formats.cells import count
 from reviewkit.services.bedrock import material
 from reviewkit.services.bedrock.resolving import Choice, Library, apart
 from reviewkit.services.context import Context, fetch, needs
@@ -53,10 +54,9 @@ class Plan:
     @property
     def summary(self) -> str:
         """With what it will cost, as far as that can be known."""
-        jobs, metrics = len(self.parts), len(self.metrics)
+        metrics = len(self.metrics)
         size = (
-            f"{jobs:,} job{'s' * (jobs != 1)}, {self.prompts:,} prompts and {metrics} "
-            f"metric{'s' * (metrics != 1)}"
+            f"{count(len(self.parts), 'job')}, {count(self.prompts, 'prompt')} and {count(metrics, 'metric')}"
         )
         if self.spec.job_type == "human":
             return f"{size}. AWS charges for each prompt that each worker rates."
@@ -132,14 +132,15 @@ def _metrics(
         given = checks.check_together(
             [each for each in chosen if isinstance(each, Definition)], spec.job_type
         )
-        _refuse(checks.errors(given))
+        checks.refuse_errors(given)
         metrics = [library.automated(choice, spec.job_type, gaps) for choice in chosen]
         findings = given + checks.check_together(
             [m.definition for m in metrics if m.definition], spec.job_type
         )
     names = Counter(metric.name for metric in metrics)
-    twice = [f"Two metrics are called “{name}”. Rename one." for name, count in names.items() if count > 1]
-    _refuse(checks.errors(findings) + twice)
+    twice = [name for name, times in names.items() if times > 1]
+    findings += [checks.Finding("error", f"Two metrics are called “{name}”. Rename one.") for name in twice]
+    checks.refuse_errors(findings)
     metrics = apart(metrics)
     return metrics, [*(finding.message for finding in findings), *_metric_warnings(metrics, spec, gaps)]
 
@@ -196,8 +197,3 @@ def _instructions(conn: Connection, metrics: Sequence[Metric]) -> str:
             f"{checks.MAX_INSTRUCTIONS:,}. Choose fewer criteria, or shorten their wording."
         )
     return text
-
-
-def _refuse(faults: Sequence[str]) -> None:
-    if faults:
-        raise ReviewkitError("\n".join(dict.fromkeys(faults)))

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, select, update
 
 from reviewkit.db import tables as t
-from reviewkit.domain.bedrock.checks import Finding, errors
+from reviewkit.domain.bedrock.checks import Finding, refuse_errors
 from reviewkit.domain.bedrock.definition import JobType
 from reviewkit.domain.bedrock.metrics import Metric
 from reviewkit.domain.bedrock.spec import Account, Spec
@@ -146,8 +146,7 @@ def submit(ctx: Context, plan: planning.Plan) -> tuple[Submission, list[str]]:
     from reviewkit.providers.bedrock_jobs import Aws
 
     findings = examine(ctx, plan.spec)
-    if faults := errors(findings):
-        raise ReviewkitError("\n".join(faults))
+    refuse_errors(findings)
     region = Aws(plan.spec.job_region).region
     with ctx.db.write() as conn:
         submission_id = enqueue(conn, ctx, plan, region)
