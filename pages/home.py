@@ -50,7 +50,9 @@ with st.container(border=True):
     if queue:
         st.text(f"You have {count(queue.total - queue.done, 'item')} waiting in “{queue.name}”.")
         if st.button("Rate them", type="primary"):
-            go("adjudicate" if queue.purpose == "adjudicate" else "rate", queue=queue.name)
+            if queue.purpose == "adjudicate":
+                go("adjudicate", dataset=queue.dataset, round=queue.round)
+            go("rate", queue=queue.name)
     elif not step:
         st.text("A judge and the rubric are approved. Put them to work on every answer.")
         if st.button("See the results", type="primary"):

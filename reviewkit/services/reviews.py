@@ -51,11 +51,15 @@ class Queue:
     round_id: int
     purpose: str
     """`review`, which takes in practice and gold items, or `adjudicate`."""
-    name: str
+    dataset: str
+    round: str
     mode: Mode
-    rubric_version_id: int
     total: int
     done: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.dataset}: {self.round}"
 
 
 @dataclass(frozen=True)
@@ -104,10 +108,9 @@ class _Statements(NamedTuple):
 def queues(ctx: Context) -> list[Queue]:
     """This person's open rounds, and their disputes in any round: unfinished first, the newest on top."""
     round_ = t.review_round.c
-    named = t.dataset.c.name + ": " + round_.name
-    columns = (round_.id, t.dataset.c.name, round_.name, t.sample.c.mode, round_.rubric_version_id)
+    columns = (round_.id, t.dataset.c.name, round_.name, t.sample.c.mode)
     query = (
-        select(round_.id, named, t.sample.c.mode, round_.rubric_version_id, *_COUNTS)
+        select(*columns, *_COUNTS)
         .select_from(t.assignment.join(t.review_round).join(t.sample).join(t.dataset))
         .where(_own.person_id == ctx.person_id, HELD)
         .group_by(*columns)

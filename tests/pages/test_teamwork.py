@@ -1,6 +1,7 @@
-from reviewkit.services import rounds
+from reviewkit.services import adjudication, rounds
 from tests.factories import make_dataset, make_person, make_round, make_rubric, rate_all
-from tests.pages.test_setting_up import named, press
+from tests.pages.widgets import named, press
+from tests.services.test_adjudication import disagree
 
 
 def test_an_absent_reviewers_items_are_passed_on(ctx, open_page):
@@ -23,3 +24,11 @@ def test_disputed_items_are_listed_without_names_unless_their_sample_is_sealed(c
         app = open_page("rounds", view="Disagreements")
         assert app.dataframe[0].value["Disputed"].tolist() == [2]
         assert [each.value for each in app.text] == ([] if sealed else ["The reviewers said:\n• 2\n• 5"] * 2)
+
+
+def test_home_leads_to_waiting_disputes_whichever_dataset_is_chosen(ctx, open_page):
+    round_, *_ = disagree(ctx, [make_person(ctx, name) for name in ("r1", "r2")])
+    adjudication.take(ctx, round_.id)
+    make_dataset(ctx, 2, name="newer")
+    press(app := open_page("home", dataset="newer"), "Rate them")
+    assert [each.value for each in app.selectbox] == ["answers", round_.name]
