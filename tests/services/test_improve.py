@@ -3,13 +3,14 @@ from dataclasses import replace
 
 import pytest
 
+from reviewkit.db import tables as t
 from reviewkit.domain.errors import Forbidden, ReviewkitError
 from reviewkit.domain.judge import DEFAULT_PROMPT
 from reviewkit.domain.templates import PREFERENCE
-from reviewkit.services import judges, runs
+from reviewkit.services import judges, reviews, runs
 from reviewkit.services.improve import disagreements, revising, versions
 from reviewkit.services.results import scores
-from tests.factories import make_dataset, make_round, make_rubric, rate_all, selection_of
+from tests.factories import make_dataset, make_round, make_rubric, rate_all, rows_of, selection_of
 from tests.fakes.judges import FakeChat, make_judge, run_judge, section, verdict
 from tests.scored import RULE, number_in, rated_dataset, store_run, teachable, truth
 
@@ -44,6 +45,16 @@ def test_a_worked_example_reaches_the_prompt_and_leaves_the_scoring(ctx, selecti
     contest = versions.compare(ctx, selection, judge)
     assert (contest.challengers["Scripted v2"].n, contest.unscored) == (38, {"Scripted v2": 2})
     assert contest.tokens_per_item == {"Scripted": 110, "Scripted v2": 110}
+
+
+def test_themes_follow_notes_that_are_added_after_the_ratings(ctx, selection, judge):
+    [before] = disagreements.find_themes(ctx, selection, judge)
+    cards = [row.id for row in rows_of(ctx, t.assignment)]
+    reviews.submit(
+        ctx, [{"id": f"note-{card:04}", "card": card, "note": "Wrong deductible."} for card in cards]
+    )
+    [after] = disagreements.find_themes(ctx, selection, judge)
+    assert before.typical != after.typical == "Wrong deductible."
 
 
 def test_a_revised_prompt_is_scored_only_on_questions_that_the_model_did_not_see(ctx, selection, judge, fake):

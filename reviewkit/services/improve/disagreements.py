@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 
 import pandas as pd
+from sqlalchemy import select
 
+from reviewkit.db import tables as t
 from reviewkit.domain import prompts
 from reviewkit.domain.errors import NotFound, ReviewkitError
 from reviewkit.domain.improve import Theme
@@ -76,9 +78,10 @@ def find_themes(ctx: Context, selection: Selection, judge: JudgeVersion) -> list
         )
         return themes.themes(rows.assign(notes=notes, reasoning=reasoning))
 
-    with ctx.db.read() as conn:
-        key, now = (selection, judge.id), moment(conn)
-    return _themes.get(key, now, compute)
+    with ctx.db.read() as conn:  # a note can change without a rating
+        noted = select(*t.assignment.c["id", "noted_at"]).where(t.assignment.c.noted_at.is_not(None))
+        now = moment(conn), hash(frozenset(conn.execute(noted)))
+    return _themes.get((selection, judge.id), now, compute)
 
 
 @needs(Permission.EDIT)
