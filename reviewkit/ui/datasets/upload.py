@@ -204,12 +204,12 @@ def _summarise(preview: Preview) -> None:
 
 def _preview(batch: Batch) -> None:
     if batch.items:
-        st.subheader("The first item", anchor=False)
+        st.header("The first item", anchor=False)
         first = batch.items[0]
         st.container(border=True).html(item_html(replace(first, responses=first.responses[:1])))
     for title, table in (("The first ratings", batch.ratings), ("The first verdicts", batch.verdicts)):
         if len(table):
-            st.subheader(title, anchor=False)
+            st.header(title, anchor=False)
             shown = table.filter(["item_id", "metric", "rater", "kind", "order", "outcome", "value", "note"])
             st.dataframe(
                 shown.astype(dict.fromkeys(shown.select_dtypes("category"), str)),
