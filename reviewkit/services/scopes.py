@@ -13,6 +13,7 @@ from reviewkit.domain.rubric import Mode
 from reviewkit.services.catalogue import load_catalogue
 from reviewkit.services.context import fetch
 from reviewkit.services.memory import Memory, last_change, once_per_read
+from reviewkit.services.parts import drawable
 
 _own = t.sample_member.c
 _members: Memory[pd.DataFrame] = Memory(6)
@@ -42,6 +43,8 @@ def load_scope(
     else:
         sample = fetch(conn, t.sample, sample_id)
         population = catalogue.of(mode, sample.design.get("systems", ())).loc[: sample.last_subject_id]
+        if sample.method != "imported":  # whose file may rate any turn
+            population = drawable(population, mode)
         members = load_members(conn, sample_id) if only is None else _read_members(conn, sample_id, only)
         if sample.design.get("random_sample"):
             members = _drawn_at_random(conn, sample_id, members, len(population))

@@ -28,6 +28,7 @@ from reviewkit.services import (
 )
 from reviewkit.services.context import fetch
 from reviewkit.services.retrieval import labels
+from reviewkit.services.scopes import load_scope
 from tests.factories import (
     current,
     import_files,
@@ -216,3 +217,5 @@ def test_a_conversation_that_a_later_import_continues_is_drawn_once(ctx):
         judged = samples.whole_dataset(conn, dataset_id, "conversation")
         assert samples.member_ids(conn, judged.id) == samples.member_ids(conn, round_.sample_id)
         assert growth.undrawn(conn, fetch(conn, t.sample, round_.sample_id)).empty
+        spoken_for = load_scope(conn, dataset_id, "conversation", round_.sample_id, None, None)
+        assert spoken_for.index.tolist() == samples.member_ids(conn, round_.sample_id)

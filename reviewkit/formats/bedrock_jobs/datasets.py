@@ -8,7 +8,7 @@ import orjson
 
 from reviewkit.domain.bedrock.definition import JobType, folded_prompt, numbered_passages, with_passages
 from reviewkit.domain.bedrock.spec import given
-from reviewkit.domain.items import Item, Passage, Response, cited_text
+from reviewkit.domain.items import Item, Passage, Response, cited_text, ranked
 from reviewkit.formats.bedrock_jobs import manifest
 from reviewkit.formats.bedrock_jobs.manifest import Manifest
 from reviewkit.formats.records import Record
@@ -134,7 +134,7 @@ def _turn(item: Item, job_type: JobType) -> Record:
 
 
 def _output(response: Response, job_type: JobType) -> Record:
-    found = {"retrievalResults": [_passage(p) for p in response.passages if not p.get("cited_only")]}
+    found = {"retrievalResults": [_passage(p) for p in ranked(response.passages)]}
     if job_type == "retrieve":
         return {"knowledgeBaseIdentifier": response.system, "retrievedResults": found}
     citations = []

@@ -5,7 +5,7 @@ from typing import Any
 
 import orjson
 
-from reviewkit.domain.items import Item
+from reviewkit.domain.items import Item, ranked
 
 Manifest = dict[str, dict[str, list[str]]]
 """For each `key` and then each `detail`, the ids of the items that share that row's scores."""
@@ -29,7 +29,7 @@ def detail(item: Item, *, generated: bool) -> str:
     sources = {
         r.system: [
             (r.text or "").strip(),
-            [p["text"].strip() for p in r.passages if not p.get("cited_only")],
+            [p["text"].strip() for p in ranked(r.passages)],
             [
                 [c["text"], sorted({r.passages[n - 1]["text"].strip() for n in c["passages"]})]
                 for c in r.citations

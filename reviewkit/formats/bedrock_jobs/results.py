@@ -49,7 +49,7 @@ def read_output(files: Sequence[File]) -> Output:
         for row, line in enumerate(decode(file).split("\n") if file.data else (), 1):
             if not line.strip():
                 continue
-            record = parse_json(file.name, line, row)
+            record = parse_json(file.name, line.encode(), row)
             try:
                 results = _results(record, output)
             except (LookupError, TypeError, AttributeError, ValueError):
