@@ -4,9 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 import tracemalloc
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +12,7 @@ import pandas as pd
 from scipy.stats import bootstrap
 from sklearn.metrics import cohen_kappa_score
 
+from benchmarks.workloads import seconds
 from reviewkit.domain.scale import Scale
 from reviewkit.stats.agreement import agreement
 from reviewkit.stats.crosstab import Crosstab, kappa
@@ -56,15 +55,6 @@ def simulated(n: int, levels: int = 5, experts: int = 3, judges: int = 2, **shap
     return pd.DataFrame(columns)
 
 
-def seconds(work: Callable[..., object], *arguments: object, repeats: int = 3) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work(*arguments)
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
 def peer(human: np.ndarray, judge: np.ndarray, draws: int = DRAWS) -> None:
     def statistic(a: np.ndarray, b: np.ndarray) -> float:
         return cohen_kappa_score(a, b, labels=range(5), weights="quadratic")
@@ -86,7 +76,7 @@ def report(what: str, ours: float, theirs: float, target: int) -> None:
 def one_interval() -> None:
     human, judge = two_raters(1000)
     ours = seconds(lambda: kappa(Crosstab.of(human, judge, 5), "kappa_quadratic"), repeats=10)
-    report("Kappa interval, 1,000 items", ours, seconds(peer, human, judge), 100)
+    report("Kappa interval, 1,000 items", ours, seconds(peer, human, judge, repeats=3), 100)
 
 
 def whole_command() -> None:
@@ -98,14 +88,14 @@ def whole_command() -> None:
         # The first run compiles the libraries, as installing with pip does.
         env = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": folder}
         ours = seconds(lambda: subprocess.run(command, check=True, capture_output=True, env=env), repeats=4)
-    report("reviewkit agreement, 100,000 items", ours, seconds(peer, *two_raters(100_000), repeats=1), 10)
+    report("reviewkit agreement, 100,000 items", ours, seconds(peer, *two_raters(100_000)), 10)
 
 
 def shapes() -> None:
     for n, target in PAGE_SECONDS.items():
         for name, shape in SHAPES.items():
             data = simulated(n, **shape), Scale.of(range(shape.get("levels", 5)), pass_from=2)
-            took = seconds(agreement, *data)
+            took = seconds(agreement, *data, repeats=3)
             tracemalloc.start()
             agreement(*data)
             peak = tracemalloc.get_traced_memory()[1] / 1e6

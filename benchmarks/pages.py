@@ -1,42 +1,26 @@
-"""Every page, and the commands whose work grows with the data, on the demo and on large workspaces.
+"""Every page and every command, on the demo and on large workspaces.
 
-    python -m benchmarks.pages [WORKSPACE ...]
-
-A page is timed in Chromium, from the click to the end of its run: on its first visit, in the menu's
-order, and then again. A page's other views are timed the same way.
+A page is timed in Chromium, from the click until the end of its run is drawn, and so are its other views.
+They are visited in the menu's order, and then again with a reviewer saving a rating before each click.
 """
 
-import os
-import shlex
-import subprocess
-import sys
-import threading
+import argparse
+import itertools
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from collections.abc import Callable, Iterator
 
-import psutil
 from playwright.sync_api import Locator, Page
 
-from benchmarks.peers import start_rating
-from benchmarks.workloads import (
-    DATASET,
-    Shape,
-    answers_file,
-    load,
-    ratings_file,
-    seconds,
-    verdict,
-    verdicts_file,
-    workspace,
-)
+from benchmarks import commands
+from benchmarks.filling import fill, shown_first
+from benchmarks.workloads import Shape, peak_memory, verdict, workspace
 from reviewkit import demo
-from reviewkit.demo.raters import JUDGES
-from reviewkit.services import datasets, rounds
+from reviewkit.demo.agents import RUBRIC
+from reviewkit.services import evidence, reviews, rounds, samples
 from reviewkit.services.context import Context
 from reviewkit.ui.navigation import SCREENS
-from tests.harness import COMMAND, Server, chromium, new_page, settle
+from tests.factories import make_person, op
+from tests.harness import Server, chromium, new_page, settle
 
 WORKSPACES = {
     "demo": (None, 0.5),
@@ -47,134 +31,124 @@ WORKSPACES = {
     "100k": (Shape(100_000), 1.5),
 }
 MAX_MEGABYTES = 1_000
-# ON stands for the dataset, and OUT for a scratch folder.
-COMMANDS = """--help
-dataset list
-dataset search 'clause 77' ON
-export items --out OUT/items.csv ON
-export ratings --out OUT/ratings.csv ON
-export verdicts --out OUT/verdicts.csv ON
-inspect OUT/ratings.csv
-agreement OUT/ratings.csv
-agreement ON
-pairwise OUT/verdicts.csv
-pairwise ON
-bias --metric METRIC ON
-gate OUT/ratings.csv --judge JUDGE --min-kappa 0.6
-results show ON
-results items --metric METRIC ON
-results trend --metric METRIC ON
-results corrected --metric METRIC ON
-improve themes JUDGE --metric METRIC ON
-improve compare JUDGE --metric METRIC ON
-improve remap JUDGE --metric METRIC ON
-retrieval ON
-round list ON
-round reviewers ROUND ON
-round disagreements ROUND ON
-round start ON
-workspace backup OUT/backup.db"""
-# Notes when Streamlit's run last ended, by the page's own clock.
-WATCH = """() => {
-  addEventListener("pointerdown", () => { window.clicked = window.ended = performance.now(); }, true);
-  new MutationObserver(() => { window.ended = performance.now(); })
-    .observe(document.querySelector("[data-testid=stApp]"), { attributeFilter: ["data-test-script-state"] });
-}"""
+# Notes when a run was last drawn, by the page's own clock. The app's state alone does not show it: if a short
+# run's messages all arrive between two draws, the state stays "notRunning".
+WATCH = """
+  let undrawn = false;
+  window.WebSocket = class extends WebSocket {
+    constructor(...given) { super(...given); this.addEventListener("message", () => { undrawn = true; }); }
+  };
+  addEventListener("pointerdown", () => { window.clicked = performance.now(); window.ended = null; }, true);
+  new MutationObserver((changes) => {
+    if (undrawn || changes.some((each) => each.attributeName === "data-test-script-state"))
+      window.ended = performance.now();
+    undrawn = false;
+  }).observe(document, { subtree: true, childList: true, attributes: true });
+"""
 
 
 def click(page: Page, target: Locator) -> float:
     target.click()
+    page.wait_for_function("window.ended")
     settle(page)
     assert not page.get_by_test_id("stException").count(), page.url
     return float(page.evaluate("window.ended - window.clicked")) / 1000
 
 
-def visit_all(page: Page) -> Iterator[tuple[str, float]]:
+def visit_all(page: Page, before: Callable[[], None] = lambda: None) -> Iterator[tuple[str, float]]:
     for screen in (*list(SCREENS.values())[1:], SCREENS["home"]):
-        yield (
-            screen.title,
-            click(page, page.get_by_test_id("stSidebarNav").get_by_role("link", name=screen.title)),
-        )
+        link = page.get_by_test_id("stSidebarNav").get_by_role("link", name=screen.title)
+        before()
+        yield screen.title, click(page, link)
         for view in page.locator(".st-key-choose-view button").all()[1:]:
+            before()
             yield f"{screen.title}: {view.inner_text()}", click(page, view)
 
 
-@contextmanager
-def peak_memory(pid: int) -> Iterator[list[int]]:
-    samples, stop = [0], threading.Event()
+def start_round(ctx: Context) -> Callable[[], None]:
+    """The lead and a reviewer share a tenth of the pages' sample. Returns the reviewer's step."""
+    (dataset, measure), reviewer = shown_first(ctx), make_person(ctx, "Simulated newcomer")
+    [sample_id] = evidence.default_selection(ctx, dataset.id, measure).sample_ids
+    plan = rounds.Plan(measure.version.id, [ctx.person_id, reviewer.person_id])
+    with ctx.db.write() as conn:
+        round_id = rounds.add_round(conn, ctx, sample_id, plan)
+        rounds.assign(conn, round_id, samples.member_ids(conn, sample_id)[::10], plan)
+    [queue] = reviews.queues(reviewer)
+    criteria, cards = reviews.form(reviewer, queue).criteria, reviews.window(reviewer, queue).cards
+    saves = itertools.count()
 
-    def watch() -> None:
-        with suppress(psutil.NoSuchProcess):
-            while not stop.wait(0.05):
-                samples.append(psutil.Process(pid).memory_info().rss >> 20)
+    def rate_next() -> None:
+        lap, place = divmod(next(saves), len(cards))  # on each lap they change their mind
+        ops = [op(cards[place], each, each.criterion.scale.values[lap % 2]) for each in criteria]
+        receipt, _ = reviews.exchange(reviewer, queue, ops, cards[place].position, ())
+        assert not receipt.rejected, receipt
 
-    threading.Thread(target=watch, daemon=True).start()
-    yield samples
-    stop.set()
-
-
-def time_pages(home: Path, limit: float) -> dict[str, float]:
-    with Server(home) as server, chromium() as browser, peak_memory(server.process.pid) as memory:
-        page = new_page(browser, height=1200)
-        page.goto(f"{server.url}/rate")
-        settle(page)
-        time.sleep(8)  # the server loads its libraries in the background, once
-        page.evaluate(WATCH)
-        first, again = dict(visit_all(page)), dict(visit_all(page))
-    for name, took in first.items():
-        print(
-            f"  {name:34} {took:5.2f} s first, {again[name]:5.2f} s again  "
-            f"{verdict(max(took, again[name]) < limit)}"
-        )
-    print(f"  Server's peak memory: {max(memory)} MB  {verdict(max(memory) < MAX_MEGABYTES)}")
-    return first | {"server's memory": max(memory)}
+    return rate_next
 
 
-def time_commands(home: Path, **names: str) -> dict[str, float]:
-    found, env = {}, {**os.environ, "REVIEWKIT_HOME": str(home)}
-    names = {"ON": f"--dataset={names.pop('DATASET')}", **names}
-    for line in COMMANDS.splitlines():
-        words = [names.get(word, word.replace("OUT", str(home))) for word in shlex.split(line)]
-        start = time.perf_counter()
-        process = subprocess.Popen([*COMMAND, *words], env=env, stdout=subprocess.DEVNULL)
-        with peak_memory(process.pid) as memory:
-            assert process.wait() < 2, line
-        found[line], found[f"{line}, memory"] = time.perf_counter() - start, max(memory)
-        print(f"  reviewkit {line:52} {found[line]:5.2f} s {max(memory):5} MB")
-    return found
-
-
-def fill(ctx: Context, shape: Shape) -> dict[str, float]:
-    found = {}
-    for name, make in (
-        ("answers.jsonl", answers_file),
-        ("verdicts.csv", verdicts_file),
-        ("ratings.csv", ratings_file),
+def time_pages(ctx: Context, limit: float) -> tuple[dict[str, float], list[str]]:
+    """Returns the figures, and their summary."""
+    rate_next = start_round(ctx)
+    with (
+        commands.fakes(),
+        Server(ctx.settings.home) as server,
+        chromium() as browser,
+        peak_memory(server.process.pid) as memory,
     ):
-        found[name] = seconds(load, ctx, name, make(shape))
-        print(f"  Import {name}: {found[name]:.2f} s")
-    return found
+        page = new_page(browser, height=1200)
+        page.add_init_script(WATCH)
+        # Four views of Agents stay empty until it is connected, and Score needs a criterion that fits.
+        page.goto(f"{server.url}/agents?view=Evaluators&agent_criterion={RUBRIC.name}: Tool selection")
+        click(page, page.get_by_role("button", name="Connect to AgentCore"))
+        time.sleep(8)  # the server loads its libraries in the background, once
+        first, rated = dict(visit_all(page)), dict(visit_all(page, rate_next))
+    for name, took in first.items():
+        met = verdict(max(took, rated[name]) < limit)
+        print(f"  {name:34} {took:5.2f} s first, {rated[name]:5.2f} s after a rating  {met}")
+    summary = [
+        f"Views {when}: {sum(took < limit for took in times.values())} of {len(times)} within {limit} s, "
+        f"slowest {slowest} {times[slowest]:.2f} s"
+        for when, times in (("on a first visit", first), ("after a rating", rated))
+        for slowest in [max(times, key=times.__getitem__)]
+    ]
+    summary.append(f"Server's peak memory: {max(memory):,} MB, {verdict(max(memory) < MAX_MEGABYTES)}")
+    again = {f"{name}, after a rating": took for name, took in rated.items()}
+    return first | again | {"server's memory": max(memory)}, summary
 
 
-def measure(name: str) -> dict[str, float]:
-    shape, limit = WORKSPACES[name]
+def measure(name: str, *, with_pages: bool, with_commands: bool) -> dict[str, float]:
+    (shape, limit), found, summary = WORKSPACES[name], {}, []
     print(f"{name} (target: {limit} s a page)")
     with workspace() as ctx:
         if shape:
             found = fill(ctx, shape)
-            names = {"DATASET": DATASET, "METRIC": "criterion-0", "JUDGE": "judge-3"}
         else:
-            found, _ = {}, demo.load(ctx)
-            names = {"DATASET": demo.DATASET, "METRIC": "Correctness", "JUDGE": JUDGES[0].name}
-        dataset_id = datasets.find(ctx, names["DATASET"]).id
-        names["ROUND"] = max(rounds.list_rounds(ctx, dataset_id), key=lambda each: each.done).name
-        if shape:
-            start_rating(ctx, dataset_id, size=1_000)
-        return found | time_pages(ctx.settings.home, limit) | time_commands(ctx.settings.home, **names)
+            demo.load(ctx)
+        if with_pages:
+            figures, summary = time_pages(ctx, limit)
+            found |= figures
+        if with_commands:
+            costs = commands.time_commands(ctx, shape or Shape(800))  # as many traces as the demo has
+            for line, (took, megabytes) in costs.items():
+                found |= {line: took, f"{line}, memory": megabytes}
+            summary += commands.summary(costs)
+    print(f"Summary of {name}", *summary, sep="\n  ", flush=True)
+    return found
 
 
 def main() -> None:
-    found = {name: measure(name) for name in sys.argv[1:] or WORKSPACES}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="WORKSPACE", help=f"by default {', '.join(WORKSPACES)}")
+    half = parser.add_mutually_exclusive_group()
+    half.add_argument("--pages", action="store_true", help="only the pages")
+    half.add_argument("--commands", action="store_true", help="only the commands")
+    options = parser.parse_args()
+    if unknown := set(options.names) - WORKSPACES.keys():
+        parser.error(f"no such workspace: {', '.join(unknown)}")
+    found = {
+        name: measure(name, with_pages=not options.commands, with_commands=not options.pages)
+        for name in options.names or WORKSPACES
+    }
     if {"10k", "100k"} <= found.keys():
         growth = {
             work: cost / found["10k"][work] for work, cost in found["100k"].items() if found["10k"].get(work)
