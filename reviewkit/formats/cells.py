@@ -68,6 +68,8 @@ def structure(value: Any) -> Any:
 
 
 def as_list(value: Any) -> list[Any]:
+    if value == []:  # most parts of most rows
+        return []
     value = structure(value)
     if isinstance(value, list):
         return [part for part in value if part is not None]

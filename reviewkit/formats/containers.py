@@ -1,10 +1,10 @@
 """From the bytes of a file to a table of its cells, whatever the container."""
 
+import codecs
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import PurePath
-
-import charset_normalizer
 
 from reviewkit.formats import limits
 from reviewkit.formats.batch import File, ReadOptions
@@ -13,7 +13,7 @@ from reviewkit.formats.delimited import delimited_grid
 from reviewkit.formats.findings import refusal
 from reviewkit.formats.records import json_table
 from reviewkit.formats.sheets import sheet_table
-from reviewkit.formats.tables import KINDS, Table, under_header
+from reviewkit.formats.tables import KINDS, SNIFFED, Table, under_header
 
 
 def load(file: File, options: ReadOptions, recognised: Callable[[str], bool]) -> Table:
@@ -26,31 +26,43 @@ def load(file: File, options: ReadOptions, recognised: Callable[[str], bool]) ->
     suffix = PurePath(file.name).suffix.lower()
     if file.data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) or suffix in (".xlsx", ".ods"):
         return sheet_table(file, options.sheet, recognised)
-    text = decode(file, options.encoding)
-    if not text or text.isspace():
+    # The file stays in bytes: as Python's text, one emoji would make all of it four times as large.
+    data = _utf8(file, options.encoding)
+    start = data[:SNIFFED].decode(errors="ignore")
+    if not start.strip() and not data.decode().strip():
         raise empty
-    if re.match(r"\s*```", text):
+    if re.match(r"\s*```", start):
         raise refusal("The file starts with a code fence. Delete the lines with ```.", file.name, 1)
-    if re.match(r"\s*(%PDF|<[?!a-z])", text) or text[:400].count("\0") > 3 or "\x1a" in text[:8]:
+    if re.match(r"\s*(%PDF|<[?!a-z])", start) or start[:400].count("\0") > 3 or "\x1a" in start[:8]:
         raise refusal(f"This kind of file cannot be read. {KINDS}", file.name)
-    if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\{\s*"|\[\s*[{\]])', text):
-        return json_table(file.name, text)
-    return under_header(Table(file.name, "csv", delimited_grid(file.name, text)), recognised)
+    if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\s*(\{\s*"|\[\s*[{\]])', start):
+        return json_table(file.name, data)
+    return under_header(Table(file.name, "csv", delimited_grid(file.name, data)), recognised)
 
 
 def decode(file: File, encoding: str | None = None) -> str:
+    return _utf8(file, encoding).decode()
+
+
+def _utf8(file: File, encoding: str | None) -> bytes:
     advice = "Save it as UTF-8, or name its encoding (--encoding)."
     if encoding:
         try:
-            return file.data.decode(encoding).removeprefix("\ufeff")
+            return file.data.decode(encoding).removeprefix("\ufeff").encode()
         except (LookupError, ValueError):
             raise refusal(
                 f"The file is not in the encoding {quoted(encoding)}. {advice}", file.name
             ) from None
-    matches = charset_normalizer.from_bytes(
-        file.data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100, preemptive_behaviour=False
-    )
-    if not matches:
+    with suppress(UnicodeDecodeError):
+        pieces = (file.data[at : at + SNIFFED] for at in range(0, len(file.data), SNIFFED))
+        for _ in codecs.iterdecode(pieces, "utf-8"):
+            pass
+        return file.data.removeprefix(codecs.BOM_UTF8)
+    import charset_normalizer
+
+    match = charset_normalizer.from_bytes(
+        file.data, cp_isolation=["utf_16", "cp1252"], threshold=100, preemptive_behaviour=False
+    ).best()
+    if match is None:
         raise refusal(f"The file is not text in a usual encoding. {KINDS} {advice}", file.name)
-    # By looks alone, valid UTF-8 that is rich in symbols can rank below Windows-1252.
-    return str(min(matches, key=lambda match: match.encoding != "utf_8"))
+    return str(match).encode()

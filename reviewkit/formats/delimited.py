@@ -14,28 +14,28 @@ import pyarrow.csv
 from reviewkit.formats import limits
 from reviewkit.formats.cells import FORMULA
 from reviewkit.formats.findings import refusal
-from reviewkit.formats.tables import HEADER_WITHIN, TOO_MANY
+from reviewkit.formats.tables import HEADER_WITHIN, SNIFFED, TOO_MANY
 
 _SEPARATORS = ",;\t|"
 
 
-def delimited_grid(name: str, text: str) -> pd.DataFrame:
+def delimited_grid(name: str, data: bytes) -> pd.DataFrame:
     """Indexed by row number. Cells past the end of a short row are missing."""
     csv.field_size_limit(limits.MAX_FILE_BYTES)
-    if told := re.match(r'"?sep=(.)"?[^\r\n]*(\r\n|\r|\n)', text):  # Excel hides this line
-        separator, text = told[1], text[told.end() :]
+    start = data[:SNIFFED].decode(errors="ignore")
+    if told := re.match(r'"?sep=(.)"?[^\r\n]*(\r\n|\r|\n)', start):  # Excel hides this line
+        separator, start, data = told[1], start[told.end() :], data[len(told[0].encode()) :]
     else:
-        separator = max(_SEPARATORS, key=lambda candidate: _regularity(text[:200_000], candidate))
-    start = text[:200_000]
+        separator = max(_SEPARATORS, key=lambda candidate: _regularity(start, candidate))
     width = len(next(_rows(start, separator), []))
     if width > limits.MAX_COLUMNS:
         raise refusal(limits.TOO_WIDE, name)
     padded = any(
         len(row) > 1 and all(c.startswith(" ") for c in row[1:]) for row in _head(start, separator, 4)
     )
-    grid = None if padded or text.count('"') % 2 else _regular(text, separator, width)
+    grid = None if padded or data.count(b'"') % 2 else _regular(data, separator, width)
     if grid is None:
-        grid = _irregular(name, text, separator, padded)
+        grid = _irregular(name, data.decode(), separator, padded)
     for column, cells in grid.items():
         if cells.str.startswith("'").any():
             grid[column] = cells.str.replace(rf"^'('*{FORMULA})", r"\1", regex=True)
@@ -58,12 +58,12 @@ def _regularity(text: str, separator: str) -> tuple[int, int]:
     return max(counts, default=(0, 0))
 
 
-def _regular(text: str, separator: str, width: int) -> pd.DataFrame | None:
+def _regular(data: bytes, separator: str, width: int) -> pd.DataFrame | None:
     """Arrow is several times faster than `csv`, but takes only rows of one width."""
     names = [str(n) for n in range(width)]
     try:
         table = pa.csv.read_csv(
-            pa.BufferReader(text.encode()),
+            pa.BufferReader(data),
             pa.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 23),
             pa.csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False),
             pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),

@@ -36,6 +36,7 @@ _HISTORIES = ("history", "history_a", "history_b")
 _CONTENT = (*_KEYS, *TEXT, "citations", "tool_calls", "reference_contexts", "retrieve_only", *_HISTORIES)
 _CONVERSATIONS = ("messages", "conversation", "userinput")
 _QUESTION_IDS = ("questionid", "queryid", "qid")
+_ROWS_AT_ONCE = 2_000
 
 
 def with_keys(table: Table, roles: Roles) -> Table:
@@ -89,11 +90,13 @@ class _RowReader:
 
     def items(self, frame: pd.DataFrame) -> Iterator[Item]:
         names = self.roles.all(*_CONTENT, "metadata", "response_metadata")
-        for self.row, *values in zip(
-            frame.index.tolist(), *(frame[name].tolist() for name in names), strict=True
-        ):
-            self.cells = dict(zip(names, values, strict=True))
-            yield self._item()
+        for start in range(0, len(frame), _ROWS_AT_ONCE):  # whole columns would be in memory twice
+            some = frame.iloc[start : start + _ROWS_AT_ONCE]
+            for self.row, *values in zip(
+                some.index.tolist(), *(some[name].tolist() for name in names), strict=True
+            ):
+                self.cells = dict(zip(names, values, strict=True))
+                yield self._item()
 
     def _get(self, role: str) -> Any:
         return self.cells[self.single[role]] if role in self.single else None

@@ -1,7 +1,8 @@
 """JSON and JSONL files as tables."""
 
+import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain
 from typing import Any
@@ -16,38 +17,31 @@ from reviewkit.formats.tables import Table
 
 Record = dict[str, Any]
 
-_STRING_OR_NAN = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|NaN|-?Infinity')
-_LINE_OF_JSONL = re.compile(r"\s*\{[^\r\n]*+[\r\n]\s*\{")
+_STRING_OR_CONSTANT = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|NaN|-?Infinity')
+# Python writes these, which JSON lacks. NaN is a missing score, but an infinite one has to be reported.
+_CONSTANTS = {b"NaN": b"null", b"Infinity": b'"Infinity"', b"-Infinity": b'"-Infinity"'}
+_LINE_OF_JSONL = re.compile(rb"\s*\{[^\r\n]*+[\r\n]\s*\{")
 
 
-def json_table(name: str, text: str) -> Table:
+def json_table(name: str, data: bytes) -> Table:
     """Rows are the lines of a JSONL file, or count the records of a JSON file."""
-    if _LINE_OF_JSONL.match(text) and not re.match(r"[^\r\n]*\[\s*[\r\n]", text):
+    if _LINE_OF_JSONL.match(data) and not re.match(rb"[^\r\n]*\[\s*[\r\n]", data):
         records, rows = [], []
-        for row, line in enumerate(_lines(text), 1):
-            if line and not line.isspace():
-                records.append(parse_json(name, line, row))
+        for row, line in enumerate(io.BytesIO(data) if b"\n" in data else data.split(b"\r"), 1):
+            if line.startswith(b"{") or line.decode().strip():
+                records.append(parse_json(name, line.rstrip(), row))
                 rows.append(row)
         return from_records(name, "jsonl", records, rows)
-    records = _records_in(parse_json(name, text))
+    records = _records_in(parse_json(name, data))
     kind = "jsonl" if name.lower().endswith(".jsonl") else "json"
     return from_records(name, kind, records, range(1, len(records) + 1))
 
 
-def _lines(text: str) -> Iterator[str]:
-    """One at a time: splitting a large file at once doubles it in memory, and holds up other threads."""
-    ending, start = "\n" if "\n" in text else "\r", 0
-    while (end := text.find(ending, start)) >= 0:
-        yield text[start:end]
-        start = end + 1
-    yield text[start:]
-
-
-def parse_json(name: str, text: str, row: int | None = None) -> Any:
+def parse_json(name: str, data: bytes, row: int | None = None) -> Any:
     with suppress(orjson.JSONDecodeError):
-        return orjson.loads(text)
-    try:  # Python writes NaN, which JSON lacks, for a missing score
-        return orjson.loads(_STRING_OR_NAN.sub(lambda match: match[1] or "null", text))
+        return orjson.loads(data)
+    try:
+        return orjson.loads(_STRING_OR_CONSTANT.sub(lambda match: _CONSTANTS.get(match[0], match[0]), data))
     except orjson.JSONDecodeError as error:
         message = f"This is not valid JSON ({error.msg}, at character {error.colno}). Mend it or, if the "
         message += "file was cut short, export it again."

@@ -87,8 +87,10 @@ def role_named(text: str) -> str | None:
 
 
 def _sample(column: pd.Series) -> list[str]:
-    filled = column[column != ""] if column.dtype == "str" else column.dropna()
-    values = texts(filled.iloc[:: max(1, len(filled) // 200)]).tolist()
+    filled = (column != "" if column.dtype == "str" else column.notna()).to_numpy()
+    # By a mask, because choosing by position would first copy the whole column.
+    chosen = filled & ((filled.cumsum() - 1) % max(1, filled.sum() // 200) == 0)
+    values = texts(column[chosen]).tolist()
     return [value[:100] for value in values if value.strip()]
 
 

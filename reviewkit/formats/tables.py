@@ -11,6 +11,8 @@ from reviewkit.formats.cells import fold, number, quoted, squash
 from reviewkit.formats.findings import refusal
 
 HEADER_WITHIN = 30
+SNIFFED = 200_000
+"""The bytes at the start of a file from which its kind is told."""
 KINDS = "Use CSV, TSV, xlsx, JSON or JSONL."
 TOO_MANY = (
     "This row has more values than the header has names. Put quotation marks around values that contain "
@@ -63,7 +65,9 @@ def under_header(table: Table, recognised: Callable[[str], bool]) -> Table:
     grid = grid.fillna("")
     names = _names(grid.iloc[: at + 1])
     kept = [n for n, name in enumerate(names) if name or filled.iloc[:, n].any()]
-    cells = grid.iloc[at + 1 :, kept].loc[filled.any(axis=1)]
+    cells = grid.iloc[:, kept].iloc[at + 1 :]
+    if not (used := filled.any(axis=1)).all():  # choosing rows copies all their text
+        cells = cells.loc[used]
     if at and (grid.iloc[:at] != "").any(axis=None):
         table.notes.append(f"The column names are in row {grid.index[at]}; the rows above it are not data.")
     last = [cell for cell in cells.iloc[-1] if cell.strip()]

@@ -33,6 +33,9 @@ SAVED = {
     "wrapped JSON": {"data": RECORDS},
     "JSON columns": {key: [record[key] for record in RECORDS] for key in RECORDS[0]},
     "JSONL": file(RECORDS, "data.jsonl"),
+    "JSONL from Windows": file(
+        "\r\n\r\n".join(json.dumps(r, ensure_ascii=False) for r in RECORDS).encode("utf-8-sig"), "data.jsonl"
+    ),
     "xlsx": xlsx(
         About=[["Read me"], ["Thanks"]], Scores=[["Review"], [], ROWS[0], *(r.values() for r in RECORDS)]
     ),

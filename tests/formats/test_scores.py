@@ -60,6 +60,22 @@ def test_ways_to_write_four():
     assert labels(read)[3].lower() == "good"
 
 
+@pytest.mark.parametrize("score", ["Infinity", "-Infinity"])
+def test_an_infinite_score_in_json_is_reported_and_nan_is_missing(score):
+    def rated(kind):
+        given = [("r1", "human", 1), ("r1", "human", 5), ("bot", "judge", "NaN"), ("r2", kind, score)]
+        return [
+            {"item_id": n, "rater": rater, "kind": kind, "score": float(value), "note": "NaN or Infinity"}
+            for n, (rater, kind, value) in enumerate(given)
+        ]
+
+    read = batch(rated("judge"), scale="1-5")
+    assert said(read.ratings, "reason")[2:] == [("no_score", "failed"), ("unreadable", "failed")]
+    assert f"counted as failed: “{score}”" in read.notes[-1]
+    assert set(read.ratings["note"]) == {"NaN or Infinity"}
+    assert f"“{score}” is not on the scale" in problems(rated("human"), scale="1-5")
+
+
 def test_missing_scores_are_never_zero():
     read = batch(
         long([1, 2, "", "N/A", "skip"], ["", "NaN", "I cannot assess this.", "ERROR: timeout", "n/a"])

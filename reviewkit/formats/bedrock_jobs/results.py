@@ -111,7 +111,7 @@ def _scores(given: list[Record] | None, output: Output) -> list[Score]:
 
 def _value(result: Any) -> float | str | None:
     if isinstance(result, str):
-        return None if result.casefold() in ("", "nan") else result
+        return None if result.casefold() in ("", "nan", "infinity", "-infinity") else result
     return float(result) if isinstance(result, int | float) else None
 
 
