@@ -1,4 +1,4 @@
-"""Copying a whole workspace between databases of either kind. Moving, backup and restore all do this."""
+"""Copying a whole workspace between databases of either kind, to move, back up or restore it."""
 
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -35,24 +35,42 @@ def copy(source: Connection, target: Connection, without: Collection[Table] = ()
     return counts
 
 
-def open_file(path: Path) -> Database:
+def write_backup(db: Database, path: Path, without: Collection[Table]) -> dict[str, int]:
+    """Write one moment of the workspace into an empty file. Returns the rows of each table."""
+    if db.sqlite:  # its own copy is several times faster than one row by row
+        with _for_reading(Path(str(db.engine.url.database))) as original:
+            original.execute("VACUUM INTO ?", (str(path.resolve()),))
+    file = _open_file(path)
+    try:
+        with file.write() as target:
+            if not db.sqlite:
+                with db.read() as source:
+                    return copy(source, target, without)
+            target.exec_driver_sql("PRAGMA secure_delete=ON")
+            for table in without:
+                target.execute(delete(table))
+            return {
+                each.name: _count(target, each) for each in t.metadata.sorted_tables if each not in without
+            }
+    finally:
+        # Leave one file, which can be read where nothing may be written.
+        file.engine.dispose()
+        with closing(sqlite3.connect(path)) as plain:
+            plain.execute("PRAGMA journal_mode=DELETE")
+
+
+def _open_file(path: Path) -> Database:
     return Database(URL.create("sqlite", database=str(path)))
 
 
-def close_file(db: Database) -> None:
-    """Leave one file, which can be read where nothing may be written."""
-    db.engine.dispose()
-    with closing(sqlite3.connect(str(db.engine.url.database))) as file:
-        file.execute("PRAGMA journal_mode=DELETE")
+def _for_reading(path: Path) -> closing[sqlite3.Connection]:
+    return closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True))
 
 
 def open_backup(backup: Path, scratch: Path) -> Database:
     """Opening brings a workspace to the current schema, so it is done to a copy at `scratch`."""
     try:
-        with (
-            closing(sqlite3.connect(f"{backup.resolve().as_uri()}?mode=ro", uri=True)) as original,
-            closing(sqlite3.connect(scratch)) as duplicate,
-        ):
+        with _for_reading(backup) as original, closing(sqlite3.connect(scratch)) as duplicate:
             original.backup(duplicate)
             (sound,) = duplicate.execute("SELECT count(*) FROM workspace, alembic_version").fetchone()
             sound = sound and duplicate.execute("PRAGMA quick_check").fetchone() == ("ok",)
@@ -60,7 +78,7 @@ def open_backup(backup: Path, scratch: Path) -> Database:
         sound = False
     if not sound:
         raise ReviewkitError(f"{backup} is not a reviewkit backup, or is damaged or unreadable.")
-    return open_file(scratch)
+    return _open_file(scratch)
 
 
 def _clear(conn: Connection) -> None:

@@ -50,12 +50,7 @@ def backup(ctx: Context, path: Path) -> dict[str, int]:
         with TemporaryDirectory(dir=path.parent, prefix=".backup-") as folder:
             draft = Path(folder) / "backup.db"
             draft.touch(0o600)
-            file = transfer.open_file(draft)
-            try:
-                with ctx.db.read() as source, file.write() as target:
-                    counts = transfer.copy(source, target, without=[t.credential])
-            finally:
-                transfer.close_file(file)
+            counts = transfer.write_backup(ctx.db, draft, without=[t.credential])
             draft.rename(path)
     except OSError as error:
         raise ReviewkitError(f"Cannot write {path}: {error.strerror}.") from None

@@ -18,6 +18,7 @@ from tests.factories import make_dataset, make_round, make_rubric, op, queue_of
 from tests.team import make_team, token_of
 
 on_sqlite = pytest.mark.parametrize("engine", ["sqlite"])
+on_postgres = pytest.mark.parametrize("engine", ["postgres"])
 
 
 @pytest.fixture
@@ -44,6 +45,8 @@ def test_a_backup_restores_everything_but_the_ways_in(ctx, tmp_path, opened):
     before = contents(ctx, "credential", "workspace")
     workspace.backup(ctx, tmp_path / "backup.db")
     written = (tmp_path / "backup.db").read_bytes()
+    digests = [row.digest.encode() for row in contents(ctx)["credential"]]
+    assert digests and not any(digest in written for digest in digests)
     assert (tmp_path / "backup.db").stat().st_mode & 0o077 == 0
     assert {path.name for path in tmp_path.iterdir()} <= {"backup.db", "home"}
 
@@ -58,6 +61,7 @@ def test_a_backup_restores_everything_but_the_ways_in(ctx, tmp_path, opened):
     assert (tmp_path / "backup.db").read_bytes() == written
 
 
+@on_postgres  # SQLite makes its own copy, in one statement
 def test_a_backup_holds_one_moment_while_people_go_on_rating(ctx, tmp_path, monkeypatch):
     queue = queue_of(ctx, make_round(ctx, make_dataset(ctx, 40), make_rubric(ctx)))
     cards, (criterion,) = reviews.window(ctx, queue).cards, reviews.form(ctx, queue).criteria
@@ -136,15 +140,15 @@ def test_a_move_that_fails_leaves_the_target_empty_and_nul_does_not_stop_one(ctx
     assert [row.name for row in contents(opened(database_url=postgres))["dataset"]] == ["a�b"]
 
 
-@on_sqlite
+@on_postgres
 def test_a_copy_that_loses_rows_is_not_kept(ctx, tmp_path, monkeypatch):
     monkeypatch.setattr(transfer, "insert_rows", lambda *_: None)
     with pytest.raises(ReviewkitError, match="incomplete"):
         workspace.backup(ctx, tmp_path / "backup.db")
-    assert [path.name for path in tmp_path.iterdir()] == ["home"]
+    assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize("engine", ["postgres"])
+@on_postgres
 @pytest.mark.parametrize(
     ("name", "message"), [("a\0b", "NUL"), (secrets.token_hex(5_000), "too long")], ids=["nul", "long"]
 )
