@@ -1,5 +1,7 @@
 """The `reviewkit` command. Exit codes: 0 done, 1 a check or gate did not pass, 2 bad input."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Callable
@@ -78,6 +80,7 @@ for name, command in COMMANDS.items():
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack the users' alphabet
+    atexit.register(gc.freeze)  # or Python searches every library for cycles, several times, on its way out
     try:
         app(arguments, prog_name="reviewkit")
     except ReviewkitError as error:

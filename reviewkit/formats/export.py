@@ -10,7 +10,6 @@ import orjson
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-import xlsxwriter
 
 from reviewkit.domain.errors import ReviewkitError
 from reviewkit.domain.items import Item
@@ -160,6 +159,8 @@ def _csv_column(cells: pd.Series) -> pd.Series:
 
 
 def _xlsx(names: list[str], rows: Iterable[tuple[Any, ...]]) -> bytes:
+    import xlsxwriter
+
     out = io.BytesIO()
     with xlsxwriter.Workbook(out, {"in_memory": True, "nan_inf_to_errors": True}) as book:
         sheet = book.add_worksheet()

@@ -1,8 +1,12 @@
 """A dataset's items and ratings as files that import again unchanged."""
 
+from itertools import chain
+
 import pandas as pd
+from sqlalchemy import select
 
 from reviewkit.db import tables as t
+from reviewkit.db.bulk import batches
 from reviewkit.domain.errors import ReviewkitError
 from reviewkit.domain.permissions import Permission
 from reviewkit.domain.rubric import Mode
@@ -14,7 +18,10 @@ from reviewkit.services.context import Context, needs
 @needs(Permission.READ)
 def items_file(ctx: Context, dataset_id: int, kind: export.Kind) -> bytes:
     with ctx.db.read() as conn:
-        return export.items_file(datasets.load_items(conn, t.item.c.dataset_id == dataset_id), kind)
+        ids = conn.scalars(select(t.item.c.id).filter_by(dataset_id=dataset_id).order_by(t.item.c.id)).all()
+        # A few at a time, or the database would sort the text of them all.
+        pieces = (datasets.load_items(conn, t.item.c.id.in_(some)) for some in batches(ids, 2_000))
+        return export.items_file(chain.from_iterable(pieces), kind)
 
 
 @needs(Permission.READ)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,11 @@ from reviewkit.db.tables.base import to_json
 from reviewkit.domain.errors import ReviewkitError
 from reviewkit.services.catalogue import load_catalogue
 from reviewkit.services.context import fetch
-from reviewkit.services.opinions import Opinions, anonymous, load_opinions
 from reviewkit.services.rubrics import load_version
 from reviewkit.services.samples import member_ids
+
+if TYPE_CHECKING:  # it loads SciPy, which most users of rounds do not need
+    from reviewkit.services.opinions import Opinions
 
 MAX_KNOWN = 100
 
@@ -28,6 +30,8 @@ def choose_known(
 
     Nobody gets an item that they have met, so a reviewer of the earlier rounds may get fewer.
     """
+    from reviewkit.services.opinions import load_opinions
+
     if not (0 <= practice <= MAX_KNOWN and 0 <= gold <= MAX_KNOWN):
         raise ReviewkitError(f"Ask for 0 to {MAX_KNOWN} practice items, and 0 to {MAX_KNOWN} gold items.")
     round_ = fetch(conn, t.review_round, round_id)
@@ -78,8 +82,10 @@ def _met(conn: Connection, dataset_id: int, people: Sequence[int]) -> dict[int, 
     return met
 
 
-def explained(criteria: list[Opinions]) -> dict[int, dict[str, list[dict[str, Any]]]]:
+def explained(criteria: list["Opinions"]) -> dict[int, dict[str, list[dict[str, Any]]]]:
     """By subject and criterion id, the right answer with the fullest note of anyone who gave it."""
+    from reviewkit.services.opinions import anonymous
+
     earlier: dict[int, dict[str, list[dict[str, Any]]]] = defaultdict(dict)
     for each in criteria:
         agreeing = each.ratings[each.ratings["value"] == each.ratings["subject"].map(each.right_answers)]
