@@ -12,11 +12,13 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import count, takewhile
 from multiprocessing import Pipe, Process
 from pathlib import Path
 
 import numpy as np
+import psutil
 from playwright.sync_api import Page
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
@@ -35,7 +37,7 @@ from tests.fakes.judges import FakeChat
 from tests.harness import COMMAND, OFFLINE, Server, chromium, new_page
 from tests.team import make_team, token_of
 
-SHAPE, REVIEWERS, READING_SECONDS = Shape(100_000), 20, 5
+SHAPE, REVIEWERS, READING_SECONDS, TARGET_MB = Shape(100_000), 20, 5, 1_000
 Finished = Callable[[], bool]
 
 
@@ -98,15 +100,19 @@ def measure(
         try:
             time.sleep(3)
             start, finished, laps = time.perf_counter(), start_import(ctx, files, uploading, name), []
+            children, beside = psutil.Process(server.process.pid).children, 0
             while not finished():
+                with suppress(psutil.NoSuchProcess):
+                    beside = max(beside, sum(each.memory_info().rss for each in children()))
                 laps.append(lap(card, len(laps)))
             took = time.perf_counter() - start
         finally:
             stop.set()
-        report(f"Importing {name}", ctx, *rating.result(), np.inf)
+        report(f"Importing {name}", ctx, *rating.result(), TARGET_MB)
         print(
             f"  The import took {took:.0f} s and Agreement {np.median(reading.result()):.1f} s (p50). "
-            f"Key press to next item: {np.percentile(laps, 95):.0f} ms (p95 of {len(laps)})."
+            f"Key press to next item: {np.percentile(laps, 95):.0f} ms (p95 of {len(laps)}). "
+            f"The server's child processes took {beside / 1e6:.0f} MB."
         )
     assert datasets.contents(ctx, datasets.find(ctx, name).id).answers == SHAPE.answers
 
