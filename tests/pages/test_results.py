@@ -7,15 +7,11 @@ from reviewkit.services import judges, rounds, runs
 from reviewkit.ui import session
 from tests.factories import make_dataset, make_person, make_round, make_rubric
 from tests.fakes.judges import FakeChat, finish, make_judge, run_judge
+from tests.pages.widgets import press
 from tests.scored import RULE, rated_dataset, store_run, teachable, truth
 
 RESULTS = ("Scores", "Trend", "Compare", "Faults", "Corrected score")
 IMPROVE = ("Themes", "Revise the prompt", "Compare", "Remap")
-
-
-def press(app, label):
-    next(button for button in app.button if label in button.label).click().run()
-    assert not app.exception and not app.error
 
 
 def findings(app):
