@@ -20,6 +20,7 @@ from reviewkit.services.context import Context, needs
 from reviewkit.services.last_words import texts
 from reviewkit.services.measures import Measure
 from reviewkit.services.memory import Memory, moment, once_per_read
+from reviewkit.services.revisions import load_revisions
 from reviewkit.services.samples import Sample, load_samples
 from reviewkit.services.scopes import load_scope
 from reviewkit.services.subjects import load_subjects
@@ -101,6 +102,16 @@ def field_values(ctx: Context, dataset_id: int, field: str) -> "pd.Series[str]":
     """By subject id."""
     with ctx.db.read() as conn:
         return load_catalogue(conn, dataset_id).field(field)
+
+
+@needs(Permission.READ)
+def read_ahead(ctx: Context) -> None:
+    """Have the newest dataset in memory, since pages open on it. When it is there, this costs little."""
+    with ctx.db.read() as conn:
+        if dataset_id := conn.scalar(select(func.max(t.dataset.c.id))):
+            load_catalogue(conn, dataset_id)
+            load_revisions(conn, dataset_id, "human", ())
+            load_revisions(conn, dataset_id, "judge", ())
 
 
 def load_rated_samples(

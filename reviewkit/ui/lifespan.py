@@ -5,15 +5,16 @@ import gc
 import sys
 import threading
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from importlib import import_module
 
 from streamlit import config
 
+from reviewkit.domain.errors import ReviewkitError
 from reviewkit.ui.session import operator
 
 STOP_SECONDS = 3
-PRELOAD_AFTER_SECONDS = 4
+PRELOAD_SECONDS = 4
 # Seconds of imports, which the first page does not need and a later one should not wait for.
 _SLOW_IMPORTS = (
     "reviewkit.demo",
@@ -43,11 +44,18 @@ async def lifespan(_: object) -> AsyncIterator[None]:
 
 
 def _preload(stop: threading.Event) -> None:
-    if not stop.wait(PRELOAD_AFTER_SECONDS):
-        for name in _SLOW_IMPORTS:
-            import_module(name)
-        gc.collect()
-        gc.freeze()  # or every later collection would walk through the libraries, while saves wait
+    if stop.wait(PRELOAD_SECONDS):
+        return
+    for name in _SLOW_IMPORTS:
+        import_module(name)
+    gc.collect()
+    gc.freeze()  # or every later collection would walk through the libraries, while saves wait
+    from reviewkit.services.evidence import read_ahead
+
+    while not stop.is_set():
+        with suppress(ReviewkitError):  # the next page says what is wrong
+            read_ahead(operator())
+        stop.wait(PRELOAD_SECONDS)
 
 
 def _work(stop: threading.Event) -> None:

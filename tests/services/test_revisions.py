@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import delete, insert, select
 
 from reviewkit.db import tables as t
-from reviewkit.services import datasets, revisions
+from reviewkit.services import datasets, evidence, revisions
 from reviewkit.services.revisions import load_revisions
 from tests.factories import import_files, rows_of
 
@@ -54,7 +54,7 @@ def test_it_follows_new_ratings_corrections_and_deleted_datasets(ctx):
 
 def test_a_later_read_fetches_only_the_newest(ctx, monkeypatch):
     dataset_id = score(ctx, "a", range(50), 1)
-    kept(ctx, dataset_id)
+    evidence.read_ahead(ctx)
     score(ctx, "a", [7], 2)
     fetched, read = [], revisions.read_columns
     monkeypatch.setattr(revisions, "read_columns", lambda *args: fetched.append(read(*args)) or fetched[-1])
