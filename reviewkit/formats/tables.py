@@ -80,7 +80,7 @@ def under_header(table: Table, recognised: Callable[[str], bool]) -> Table:
     )
     for name, column in table.cells.items():
         if (long := column.str.len() > limits.MAX_FIELD_CHARACTERS).any():
-            raise refusal(limits.TOO_LONG, table.file, int(long.idxmax()), str(name))
+            raise refusal(limits.TOO_LONG, table.file, long[long].index[0], str(name))
     return table
 
 

@@ -2,6 +2,8 @@
 
 import multiprocessing
 
+import streamlit as st
+
 from reviewkit.services import datasets, reviews, rubrics
 from tests.factories import answer_rows, current, import_files, items_of, jsonl, make_dataset, make_rubric
 
@@ -47,6 +49,14 @@ def test_an_upload_whose_process_died_says_so_and_can_be_repeated(ctx, open_page
     assert not app.error
     press(app, "Import")
     assert [each.name for each in datasets.list_datasets(ctx)] == ["again"]
+
+
+def test_files_that_were_dropped_with_the_connection_are_asked_for_again(open_page):
+    app = open_page("datasets")
+    app.file_uploader[0].upload("mine.csv", b"question,answer\nQ?,A.\n").run()
+    st.cache_resource.clear()  # as Streamlit does for a tab that disconnects
+    assert "Add them again" in app.run().error[0].value
+    assert not app.file_uploader[0].value
 
 
 def test_rating_starts_two_clicks_from_a_fresh_import(ctx, open_page):

@@ -26,6 +26,7 @@ from reviewkit.services.context import Context, open_workspace
 T = TypeVar("T")
 PREVIEW_ROWS = 8
 _CHUNK = 4_000_000
+_LARGE = 50_000_000
 _LOST = (
     "The import stopped, most likely for lack of memory. It never stores only a part. "
     "Add the files again, or split them into smaller ones."
@@ -113,8 +114,6 @@ def _start() -> None:
 
     threading.Thread(target=end_with_the_server, daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C reaches this process too
-    if sys.platform != "win32":
-        os.nice(5)
 
 
 def _explained(work: Callable[..., T], *arguments: Any) -> T:
@@ -133,6 +132,8 @@ def _keep(names: list[tuple[str, str]]) -> None:
         del _received[file_id]
     _files[:] = [File(name, _received.get(file_id, io.BytesIO()).getvalue()) for file_id, name in names]
     _latest.clear()
+    if sys.platform != "win32" and sum(len(file.data) for file in _files) > _LARGE and os.nice(0) <= 0:
+        os.nice(5)  # long work gives way to reviewers' saves
 
 
 def _read(options: ReadOptions) -> Batch:
