@@ -66,10 +66,13 @@ def laps(page: Page, url: str) -> list[float]:
 
 
 def upload(page: Page, file: Path) -> None:
+    def shows(text: str) -> None:  # a locator soon looks only twice a second
+        page.wait_for_function("text => document.body.textContent.includes(text)", arg=text, polling=20)
+
     page.locator("input[type=file]").set_input_files(file)
-    page.get_by_text("The first item").wait_for()
+    shows("The first item")
     page.locator("button[kind=primary]", has_text="Import").click()
-    page.get_by_text(f"Imported {ITEMS:,} questions").wait_for()
+    shows(f"Imported {ITEMS:,} questions")
 
 
 def ours(scripts: Path) -> dict[str, float]:
