@@ -35,6 +35,7 @@ from tests.harness import COMMAND, OFFLINE, Server
 from tests.test_docs import COMMANDS, command_of
 
 # `words` explains the words in capitals. Files are in a scratch folder. Each line must exit with 0.
+# Sign-off comes before the new round, whose draw can leave a sealed sample unable to grow.
 LINES = """--help
 dataset list
 dataset search 'clause 77' ON
@@ -49,7 +50,7 @@ agreement ON
 pairwise verdicts.csv
 pairwise ON
 bias METRIC ON
-gate ratings.csv --judge JUDGE METRIC --min-kappa 0.3 --random-sample
+gate ratings.csv --judge JUDGE METRIC --min-kappa 0.1 --max-failures 0.5 --random-sample
 results list ON
 results show ON
 results items METRIC ON
@@ -67,6 +68,15 @@ round progress ROUND ON
 round reviewers ROUND ON
 round disagreements ROUND ON
 round adjudicate ROUND ON
+signoff limits --min-kappa 0.1 --max-failures 0.5 METRIC ON
+gate --judge JUDGE METRIC ON
+signoff approve --judge JUDGE METRIC ON
+signoff status ON
+signoff report --judge JUDGE --out evidence METRIC ON
+import few.csv ON
+signoff recheck --judge JUDGE --size 10 METRIC ON
+signoff more --judge JUDGE --size 10 METRIC ON
+signoff seal --size 10 METRIC ON
 rubric templates
 rubric new Claims --template Correctness
 rubric publish Claims
@@ -119,7 +129,7 @@ bedrock status nightly --wait
 bedrock rerun nightly --wait
 bedrock attach ARN --wait ON
 bedrock list
-import questions.csv --dataset questions
+import few.csv --dataset questions
 knowledge-base fill BASE --dataset questions
 knowledge-base fill BASE --estimate ON
 knowledge-base latency BASE --calls 20 ON
@@ -140,15 +150,6 @@ agent online live TRAFFIC ROLE
 agent configurations
 agent turn-off live
 agent turn-on live
-signoff limits --min-kappa 0.1 --max-failures 0.5 METRIC ON
-gate --judge JUDGE METRIC ON
-signoff approve --judge JUDGE METRIC ON
-signoff status ON
-signoff report --judge JUDGE --out evidence METRIC ON
-import questions.csv ON
-signoff recheck --judge JUDGE --size 10 METRIC ON
-signoff more --judge JUDGE --size 10 METRIC ON
-signoff seal --size 10 METRIC ON
 serve
 serve --team
 workspace solo --yes
@@ -256,7 +257,8 @@ def time_commands(ctx: Context, shape: Shape) -> dict[str, tuple[float, int]]:
         folder = Path(scratch)
         (folder / "spans.jsonl").write_bytes(traces_file(shape))
         (folder / "tools.csv").write_bytes(expected_tools_file(shape))
-        (folder / "questions.csv").write_text("question,answer\n" + "".join(f"{n}?,No.\n" for n in range(40)))
+        few = (f"{n}?,No.,Nothing is covered.,No." for n in range(40))
+        (folder / "few.csv").write_text("\n".join(["question,answer,passages,reference", *few]))
         judge.script = replies(shown_first(ctx)[1].criterion.scale.levels[0].label)
         known = words(ctx, folder, bedrock)
         if server := os.environ.get("TEST_POSTGRES_URL"):

@@ -16,7 +16,7 @@ from benchmarks.filling import fill, shown_first
 from benchmarks.workloads import Shape, peak_memory, verdict, workspace
 from reviewkit import demo
 from reviewkit.demo.agents import RUBRIC
-from reviewkit.services import evidence, reviews, rounds, samples
+from reviewkit.services import evidence, reviews, rounds
 from reviewkit.services.context import Context
 from reviewkit.ui.navigation import SCREENS
 from tests.factories import make_person, op
@@ -66,13 +66,14 @@ def visit_all(page: Page, before: Callable[[], None] = lambda: None) -> Iterator
 
 
 def start_round(ctx: Context) -> Callable[[], None]:
-    """The lead and a reviewer share a tenth of the pages' sample. Returns the reviewer's step."""
+    """The lead and a reviewer share a tenth of the items on the pages. Returns the reviewer's step."""
     (dataset, measure), reviewer = shown_first(ctx), make_person(ctx, "Simulated newcomer")
-    [sample_id] = evidence.default_selection(ctx, dataset.id, measure).sample_ids
+    selection = evidence.default_selection(ctx, dataset.id, measure)
+    rated = evidence.ratings(ctx, selection).query("kind == 'human'")["subject"].unique().tolist()
     plan = rounds.Plan(measure.version.id, [ctx.person_id, reviewer.person_id])
     with ctx.db.write() as conn:
-        round_id = rounds.add_round(conn, ctx, sample_id, plan)
-        rounds.assign(conn, round_id, samples.member_ids(conn, sample_id)[::10], plan)
+        round_id = rounds.add_round(conn, ctx, selection.sample_ids[0], plan)
+        rounds.assign(conn, round_id, rated[::10], plan)
     [queue] = reviews.queues(reviewer)
     criteria, cards = reviews.form(reviewer, queue).criteria, reviews.window(reviewer, queue).cards
     saves = itertools.count()
