@@ -54,8 +54,8 @@ def main() -> None:
         plan = rounds.Plan(rated.rubric_version_id, team, 2, practice=5, gold=20)
         timed(
             ctx,
-            "Start on 50,000 with gold",
-            partial(rounds.start, ctx, dataset_id, Design(size=50_000), plan),
+            "Start on half of them, with gold",
+            partial(rounds.start, ctx, dataset_id, Design(size=SHAPE.answers // 2), plan),
         )
         started = rounds.list_rounds(ctx)[0]
         timed(ctx, "Progress", partial(rounds.progress, ctx, started.id))
