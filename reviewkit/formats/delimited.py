@@ -67,6 +67,7 @@ def _regular(data: bytes, separator: str, width: int) -> pd.DataFrame | None:
             pa.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 23),
             pa.csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False),
             pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+            memory_pool=pa.system_memory_pool(),  # Arrow's own takes longer to map huge pages than to parse
         )
     except ValueError:
         return None
