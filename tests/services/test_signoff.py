@@ -130,6 +130,19 @@ def test_more_items_keep_the_weights_right_and_stay_clear_of_open_samples(ctx, d
     assert (study.evaluate().look, study.evaluate().result.n) == (2, 60)
 
 
+def test_correcting_an_imported_rating_picks_nothing_over(ctx):
+    study = Study.start(ctx, size=0)
+    target = {"rubric_version_id": study.version.id}
+    rating = "item_id,metric,rater,kind,score\nq0,Quality,simulated,human,{}\n"
+    import_files(ctx, {"before.csv": rating.format(1)}, target=target)
+    plan = rounds.Plan(study.version.id, [ctx.person_id])
+    study.rate(rounds.start(ctx, study.dataset_id, Design(size=30, sealed=True), plan))
+    study.score()
+    import_files(ctx, {"after.csv": rating.format(2)}, target=target)
+    study.rate(make_round(ctx, study.dataset_id, study.version, size=12, seed=5))
+    assert claims.rate_more(ctx, study.claim(), 20).assigned == 20
+
+
 def test_a_population_that_was_picked_over_is_not_drawn_from(ctx, study):
     free = evidence.Selection(study.dataset_id, study.measure, ())
     table = evidence.ratings(ctx, free)

@@ -4,7 +4,7 @@ import secrets
 from dataclasses import replace
 
 import pandas as pd
-from sqlalchemy import Connection, exists, or_, select, update
+from sqlalchemy import Connection, func, or_, select, update
 
 from reviewkit.db import tables as t
 from reviewkit.db.bulk import AnyRow
@@ -148,9 +148,12 @@ def _check_growth(conn: Connection, sample: AnyRow, more: int) -> None:
 
 
 def _picked_since(conn: Connection, sample: AnyRow) -> bool:
-    """Whether people have since rated items that were hand-picked, or of unknown origin."""
-    rated = exists().select_from(t.sample.join(t.review_round).join(t.assignment).join(t.rating))
+    """Whether people have since begun to rate items that were hand-picked, or of unknown origin."""
+    rated = select(t.rating.c.subject_id).select_from(
+        t.sample.join(t.review_round).join(t.assignment).join(t.rating)
+    )
     rated = rated.where(
         t.sample.c.dataset_id == sample.dataset_id, t.sample.c.method.in_(["picked", "imported"])
     )
-    return bool(conn.scalar(select(rated.where(t.rating.c.created_at > sample.created_at))))
+    since = rated.group_by(t.rating.c.subject_id).having(func.min(t.rating.c.created_at) > sample.created_at)
+    return conn.scalar(since.limit(1)) is not None
