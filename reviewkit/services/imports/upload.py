@@ -25,7 +25,7 @@ from reviewkit.services.context import Context, open_workspace
 
 T = TypeVar("T")
 PREVIEW_ROWS = 8
-_CHUNK = 4_000_000
+_CHUNK = 1_000_000
 _LARGE = 50_000_000
 _LOST = (
     "The import stopped, most likely for lack of memory. It never stores only a part. "
