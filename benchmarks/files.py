@@ -15,9 +15,10 @@ RANDOM = random.Random(0)
 PROSE = " ".join(RANDOM.choices(["the", "policy", "claim", '"limit"', "excess,", "café", "flood"], k=20_000))
 
 
-def seconds(work: Callable[[], object], runs: int = 3) -> float:
+def seconds(work: Callable[[], object]) -> float:
+    """The best of three. A virtual machine can take seconds to map memory for the first time."""
     times = []
-    for _ in range(runs):
+    for _ in range(3):
         start = time.process_time()
         work()
         times.append(time.process_time() - start)
@@ -77,7 +78,7 @@ def main() -> None:
     for kind in ("csv", "jsonl"):
         report(f"Export 10,000 items as {kind}", seconds(partial(items_file, many[:10_000], kind)), " s", 0.4)
         small, large = (File(f"items.{kind}", items_file(many[:n], kind)) for n in (10_000, 100_000))
-        taken = seconds(partial(load, large), runs=1)
+        taken = seconds(partial(load, large))
         report(f"Read 100,000 items from {kind}", taken, " s", 6)
         report("  time against 10,000 items", taken / seconds(partial(load, small)), "×", 13)
         report("  Python's peak memory against 10,000 items", peak(large) / peak(small), "×", 11)
