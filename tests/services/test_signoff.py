@@ -140,7 +140,7 @@ def test_correcting_an_imported_rating_picks_nothing_over(ctx):
     study.score()
     import_files(ctx, {"after.csv": rating.format(2)}, target=target)
     study.rate(make_round(ctx, study.dataset_id, study.version, size=12, seed=5))
-    assert claims.rate_more(ctx, study.claim(), 20).assigned == 20
+    assert claims.rate_more(ctx, study.claim(), 20).added == 20
 
 
 def test_a_population_that_was_picked_over_is_not_drawn_from(ctx, study):
