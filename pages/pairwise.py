@@ -70,8 +70,9 @@ if judge and len(columns) > 1:
         st.header("One order against the other", anchor=False)
         cell = views.pick_cell(found, judge, key)
 
-with st.expander("All statistics"):
-    views.show_tables(found, preferences, judge)
+if statistics := widgets.unfolded("All statistics", "statistics"):
+    with statistics:
+        views.show_tables(found, preferences, judge)
 if judge:
     offer_bias(ctx, selection, judge)
 

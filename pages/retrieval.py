@@ -16,7 +16,7 @@ view = widgets.switch(["Ranking", "Cut-off", "Filters", "Labels", *fill, "Speed 
 if view == "TREC files":
     if found := sources.pick_files():
         scores.show_ranking(*found)
-        if (cutoff := st.expander("Cut-off", key="trec-cutoff", on_change="rerun")).open:
+        if cutoff := widgets.unfolded("Cut-off", "trec-cutoff"):
             with cutoff, widgets.attempt():
                 scores.show_cutoff(*found)
     st.stop()

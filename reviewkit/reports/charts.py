@@ -1,4 +1,7 @@
-"""Charts in shades of one blue, so that they suit both themes and every kind of colour vision."""
+"""Charts in shades of one blue, so that they suit both themes and every kind of colour vision.
+
+Give every channel as its class, such as `alt.Text`: Altair takes milliseconds to find the class for each.
+"""
 
 from collections.abc import Mapping, Sequence
 
@@ -14,6 +17,10 @@ MAX_PRINTED_LEVELS = 12
 
 # A chart is still checked when it is drawn. Checking each part as it is made as well is slow.
 alt.utils.schemapi.disable_debug_mode()
+
+
+def tooltips(*fields: str) -> list[alt.Tooltip]:
+    return [alt.Tooltip(field) for field in fields]
 
 
 def confusion_chart(result: JudgeAgreement, scale: Scale) -> alt.LayerChart:
@@ -37,9 +44,9 @@ def confusion_chart(result: JudgeAgreement, scale: Scale) -> alt.LayerChart:
             orient="top", labelAngle=0, labelOverlap=overlap, labelFlush=False
         ),
         y=alt.Y("Experts:N", scale=levels).axis(labelOverlap=overlap, labelFlush=False),
-        tooltip=["Experts:N", "Judge:N", "Items:N"],
+        tooltip=tooltips("Experts:N", "Judge:N", "Items:N"),
     )
-    counts = base.mark_text(fontSize=14, fontWeight=600).encode(text="Items:N")
+    counts = base.mark_text(fontSize=14, fontWeight=600).encode(text=alt.Text("Items:N"))
     layers = heat_layers(base, "count", most, ["human", "judge"], [counts] * printed)
     return alt.LayerChart(layer=layers, height=min(520, 130 + 52 * len(labels)))
 
@@ -52,11 +59,11 @@ def heat_layers(
     heat = base.mark_rect(stroke=GREY, strokeWidth=0.5 * bool(texts)).encode(
         color=alt.Color(f"{count}:Q", scale=shade, title="Items", legend=None if texts else alt.Legend())
     )
-    ink = alt.when(alt.datum[count] > most * 0.42).then(alt.value("white")).otherwise(alt.value(INK))
+    ink = alt.ColorValue(INK).condition(test=alt.datum[count] > most * 0.42, value="white")
     # An outline marks the choice: fading the other cells would make their counts unreadable on a dark page.
     cell = alt.selection_point("cell", fields=fields, toggle=False, empty=False)
     outline = base.mark_rect(cursor="pointer", fillOpacity=0, stroke=ORANGE, strokeWidth=4).encode(
-        strokeOpacity=alt.when(cell).then(alt.value(1)).otherwise(alt.value(0))
+        strokeOpacity=alt.StrokeOpacityValue(0).condition(param=cell.name, empty=False, value=1)
     )
     return [heat, *(text.encode(color=ink) for text in texts), outline.add_params(cell)]
 
@@ -73,19 +80,19 @@ def interval_chart(
         y=alt.Y("name:N", scale=alt.Scale(domain=list(rows)), title=None).axis(
             labelLimit=260, labelFlush=False
         ),
-        tooltip=[alt.Tooltip("name:N", title="Name"), "Figure:N", "n:Q"],
+        tooltip=[alt.Tooltip("name:N", title="Name"), *tooltips("Figure:N", "n:Q")],
     )
     axis = alt.Axis(format=style, title=title, tickCount=6)
     dots = base.mark_point(color=BLUE, filled=True, size=110, opacity=1, cursor="pointer")
     missing = base.transform_filter("!isValid(datum.value)").mark_text(color=GREY, align="left")
     layers = [
         base.mark_rule(color=BLUE, strokeWidth=2).encode(
-            x=alt.X("low:Q", axis=axis).scale(zero=False), x2="high:Q"
+            x=alt.X("low:Q", axis=axis).scale(zero=False), x2=alt.X2("high:Q")
         ),
         dots.encode(x=alt.X("value:Q", axis=axis).scale(zero=False, padding=12)).add_params(
             alt.selection_point("row", fields=["name"])
         ),
-        missing.encode(x=alt.value(6), text="Figure:N"),
+        missing.encode(x=alt.XValue(6), text=alt.Text("Figure:N")),
     ]
     if limit is not None:
         line = alt.Chart(pd.DataFrame({"limit": [limit]})).mark_rule(color=GREY, strokeDash=[5, 4])

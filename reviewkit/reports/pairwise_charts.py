@@ -6,7 +6,7 @@ import altair as alt
 import pandas as pd
 
 from reviewkit.domain.pairwise import SIDES, JudgePairwise
-from reviewkit.reports.charts import heat_layers
+from reviewkit.reports.charts import heat_layers, tooltips
 
 WINNERS = dict(zip(SIDES, ("A wins", "Tie", "B wins"), strict=True))
 _FLIPS = {(1, -1): "first twice", (-1, 1): "second twice"}
@@ -32,11 +32,11 @@ def orders_chart(result: JudgePairwise) -> alt.LayerChart:
     base = alt.Chart(cells).encode(
         x=alt.X("B shown first:N", scale=winners).axis(orient="top", labelAngle=0, labelFlush=False),
         y=alt.Y("A shown first:N", scale=winners),
-        tooltip=["A shown first:N", "B shown first:N", "Pairs:Q"],
+        tooltip=tooltips("A shown first:N", "B shown first:N", "Pairs:Q"),
     )
     texts = [
         base.mark_text(fontSize=15, fontWeight=600, dy=-6).encode(text=alt.Text("Pairs:Q", format=",")),
-        base.mark_text(fontSize=11, dy=12).encode(text="meaning:N"),
+        base.mark_text(fontSize=11, dy=12).encode(text=alt.Text("meaning:N")),
     ]
     layers = heat_layers(base, "Pairs", most, ["a_first", "b_first"], texts)
     return alt.LayerChart(layer=layers, height=290)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from reviewkit.domain.figures import Figure
 from reviewkit.domain.results import NO_SCORE_BAR, Difference, TrendPoint
-from reviewkit.reports.charts import BLUE, GREY, ORANGE
+from reviewkit.reports.charts import BLUE, GREY, ORANGE, tooltips
 from reviewkit.reports.results import MEAN, SHARE, difference_name
 
 
@@ -25,11 +25,9 @@ def bar_chart(counts: Mapping[str, int], title: str = "Items") -> alt.LayerChart
         x=alt.X("count:Q", title=title, scale=widest).axis(format=",d", tickMinStep=1, tickCount=6)
     )
     # The whole row takes the click, since a bar of one item among thousands is too thin to hit.
-    rows = base.mark_bar(opacity=0.001, cursor="pointer").encode(x=alt.value(0), x2=alt.value("width"))
+    rows = base.mark_bar(opacity=0.001, cursor="pointer").encode(x=alt.XValue(0), x2=alt.X2Value("width"))
     layers = [
-        bars.mark_bar().encode(
-            color=alt.when(alt.datum["scored"]).then(alt.value(BLUE)).otherwise(alt.value(GREY))
-        ),
+        bars.mark_bar().encode(color=alt.ColorValue(GREY).condition(test=alt.datum["scored"], value=BLUE)),
         bars.mark_text(align="left", dx=4, color=GREY).encode(text=alt.Text("count:Q", format=",d")),
         rows.add_params(alt.selection_point("row", fields=["name"], toggle=False)),
     ]
@@ -56,13 +54,13 @@ def trend_chart(points: Sequence[TrendPoint], title: str, style: str) -> alt.Lay
         ),
         xOffset=alt.XOffset("System:N", scale=alt.Scale(paddingOuter=1)),
         color=alt.Color("System:N").legend(orient="bottom", labelLimit=260),
-        tooltip=["Run:N", "System:N", "Figure:N"],
+        tooltip=tooltips("Run:N", "System:N", "Figure:N"),
     )
     value = alt.Y("value:Q", title=title).scale(zero=False).axis(format=style)
     dots = base.mark_point(filled=True, size=130, opacity=1, cursor="pointer")
     layers = [
-        base.mark_line(strokeWidth=1.5).encode(y=value, detail="Judge:N"),
-        base.mark_rule(strokeWidth=2).encode(y=alt.Y("low:Q", title=title), y2="high:Q"),
+        base.mark_line(strokeWidth=1.5).encode(y=value, detail=alt.Detail("Judge:N")),
+        base.mark_rule(strokeWidth=2).encode(y=alt.Y("low:Q", title=title), y2=alt.Y2("high:Q")),
         dots.encode(y=value, shape=alt.Shape("System:N").legend(orient="bottom")).add_params(
             alt.selection_point("row", fields=["name"], toggle=False)
         ),
@@ -93,10 +91,10 @@ def dumbbell_chart(differences: Sequence[Difference], first: str, second: str) -
     ends = base.mark_point(filled=True, size=170, opacity=0.9, cursor="pointer").encode(
         color=alt.Color("Side:N", legend=legend).scale(domain=[first, second], range=[ORANGE, BLUE]),
         shape=alt.Shape("Side:N", legend=legend).scale(domain=[first, second], range=["diamond", "circle"]),
-        tooltip=["Criterion:N", "Side:N", "Figure:N"],
+        tooltip=tooltips("Criterion:N", "Side:N", "Figure:N"),
     )
     layers = [
-        base.mark_line(color=GREY, strokeWidth=3).encode(detail="Criterion:N"),
+        base.mark_line(color=GREY, strokeWidth=3).encode(detail=alt.Detail("Criterion:N")),
         ends.add_params(alt.selection_point("row", fields=["name"], toggle=False)),
     ]
     return alt.LayerChart(layer=layers, height=110 + 40 * len(differences))

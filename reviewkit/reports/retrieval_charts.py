@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reviewkit.domain.retrieval import Scored, Tuning
-from reviewkit.reports.charts import BLUE, ORANGE
+from reviewkit.reports.charts import BLUE, ORANGE, tooltips
 
 NOT_FOUND = "Not found"
 _RANKS_SHOWN = 10
@@ -32,9 +32,9 @@ def rank_chart(scored: Scored) -> alt.Chart:
         .encode(
             x=alt.X("Rank:N", sort=None, title="Rank of the first relevant result").axis(labelAngle=0),
             y=alt.Y("Questions:Q").axis(tickMinStep=1),
-            color=alt.when(alt.datum["Rank"] == NOT_FOUND).then(alt.value(ORANGE)).otherwise(alt.value(BLUE)),
-            opacity=alt.when(bar).then(alt.value(1)).otherwise(alt.value(0.35)),
-            tooltip=["Rank:N", "Questions:Q"],
+            color=alt.ColorValue(BLUE).condition(test=alt.datum["Rank"] == NOT_FOUND, value=ORANGE),
+            opacity=alt.OpacityValue(0.35).condition(param=bar.name, value=1),
+            tooltip=tooltips("Rank:N", "Questions:Q"),
         )
         .add_params(bar)
     )
@@ -65,10 +65,10 @@ def cutoff_chart(tunings: Mapping[str, Tuning]) -> alt.LayerChart:
             strokeDash=alt.StrokeDash("System:N", legend=legend).scale(domain=list(tunings)),
         ),
         line.mark_point(size=150, opacity=0, filled=True, cursor="pointer")
-        .encode(tooltip=["System:N", alt.Tooltip("cutoff:Q", title="cut-off"), *shares])
+        .encode(tooltip=[alt.Tooltip("System:N"), alt.Tooltip("cutoff:Q", title="cut-off"), *shares])
         .add_params(alt.selection_point("point", fields=["cutoff"], toggle=False)),
         marked.mark_point(size=140, filled=True, opacity=1),
-        marked.mark_text(dy=-14, dx=6, fontSize=13, align="left").encode(text="text:N"),
+        marked.mark_text(dy=-14, dx=6, fontSize=13, align="left").encode(text=alt.Text("text:N")),
     ]
     return alt.LayerChart(layer=layers, height=380)
 

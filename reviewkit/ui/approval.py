@@ -66,8 +66,7 @@ def rubric_approval(ctx: Context) -> None:
         st.header("What changed", anchor=False)
         _changes(version, review)
         st.header("Do experts read it alike?", anchor=False)
-        for each in review.agreement:
-            st.text(str(each))
+        st.text("\n\n".join(map(str, review.agreement)))
     if ctx.may(Permission.APPROVE):
         st.header("Your decision", anchor=False)
         _decide(ctx, version, review)

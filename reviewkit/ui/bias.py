@@ -9,7 +9,7 @@ from reviewkit.services import bias
 from reviewkit.services.context import Context
 from reviewkit.services.evidence import Selection
 from reviewkit.ui.judges.progress import launcher
-from reviewkit.ui.widgets import plain
+from reviewkit.ui.widgets import plain, unfolded
 
 _BADGES: dict[Status, str] = {
     "found": ":orange-badge[:material/warning: {}]",
@@ -22,7 +22,7 @@ _BUTTONS: dict[Topic, str] = {"padding": "Run the padding probe", "noise": f"Run
 
 def offer_bias(ctx: Context, selection: Selection, judge: str) -> None:
     """The checks are slow, so they run only once this is opened."""
-    if (checks := st.expander("Biases and their remedies", key="biases", on_change="rerun")).open:
+    if checks := unfolded("Biases and their remedies", "biases"):
         with checks:
             _show_bias(ctx, selection, judge)
 

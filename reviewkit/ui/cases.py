@@ -1,10 +1,13 @@
-"""The items behind a figure, with the experts' notes beside the judge's reasoning."""
+"""The items behind a figure, with the experts' notes beside the judge's reasoning.
 
-from collections.abc import Collection, Sequence
+Each is one piece of HTML: as a dozen of Streamlit's elements, five would take longer to draw than the rest.
+"""
 
-import pandas as pd
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from html import escape
+from typing import Any
+
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from reviewkit.domain.items import Item
 from reviewkit.domain.scale import Scale
@@ -17,12 +20,27 @@ from reviewkit.ui.widgets import page_of
 _OUTCOMES = {"not_applicable": "Not applicable", "skipped": "Skipped", "failed": "Failed"}
 
 
-def show_item(item: Item) -> DeltaGenerator:
-    """Returns the place for what was said of it, which is above the item because that can be long."""
-    st.text(" · ".join([item.id, *(f"{name}: {value}" for name, value in item.metadata.items())]))
-    said = st.container(gap="xsmall")
-    st.html(item_html(item))
-    return said
+def show_item(item: Item, *said: str) -> None:
+    """In a frame. `said` is HTML from `side_by_side` or `aside`, and goes first as the item can be long."""
+    about = " · ".join([item.id, *(f"{name}: {value}" for name, value in item.metadata.items())])
+    st.html(f'<article class="case"><p>{escape(about)}</p>{"".join(said)}{item_html(item)}</article>')
+
+
+def side_by_side(opinions: Mapping[str, Iterable[str]], *, otherwise: str = "") -> str:
+    """A column for each title, with its paragraphs."""
+    columns = ""
+    for title, texts in opinions.items():
+        paragraphs = "".join(f"<p>{escape(text)}</p>" for text in texts)
+        columns += f"<div><b>{escape(title)}</b>{paragraphs or aside(otherwise)}</div>"
+    return f'<div class="said">{columns}</div>'
+
+
+def aside(text: str) -> str:
+    return f"<p><small>{escape(text)}</small></p>"
+
+
+def with_note(said: str, note: str) -> str:
+    return f"{said}\n“{note}”" if note else said
 
 
 def show_cases(
@@ -38,30 +56,21 @@ def page_of_cases(ctx: Context, selection: Selection, subject_ids: Sequence[int]
 
 
 def show_case(case: Case, scale: Scale, judges: Collection[str]) -> None:
-    with st.container(border=True), show_item(case.subject.item):
-        human = case.ratings["kind"] == "human"
-        people, judge = st.columns(2)
-        with people, st.container(gap="xsmall"):
-            _opinions("Experts", case.ratings[human], scale)
-        with judge, st.container(gap="xsmall"):
-            _opinions("Judge", case.ratings[~human & case.ratings["rater"].isin(judges)], scale)
+    rows = case.ratings.to_dict("records")
+    opinions = {
+        "Experts": [_opinion(row, scale) for row in rows if row["kind"] == "human"],
+        "Judge": [_opinion(row, scale) for row in rows if row["kind"] == "judge" and row["rater"] in judges],
+    }
+    show_item(case.subject.item, side_by_side(opinions, otherwise="No rating."))
 
 
-def _opinions(title: str, ratings: pd.DataFrame, scale: Scale) -> None:
-    st.markdown(f"**{title}**")
-    if ratings.empty:
-        st.caption("No rating.")
-    for row in ratings.to_dict("records"):
-        said = _OUTCOMES.get(row["outcome"]) or scale.label(row["value"])
-        about = [
-            row["adjudicator"] and "adjudicator",
-            row["earlier_wording"] and row["kind"] == "human" and "under earlier wording",
-            "order" in row and row["kind"] == "judge" and f"{row['order'][0]} shown first",
-            row["reason"].replace("_", " "),
-        ]
-        detail = ", ".join(part for part in about if part)
-        st.text(
-            f"{row['rater']}: {said}"
-            + (f" ({detail})" if detail else "")
-            + (f"\n“{row['note']}”" if row["note"] else "")
-        )
+def _opinion(row: dict[Any, Any], scale: Scale) -> str:
+    said = _OUTCOMES.get(row["outcome"]) or scale.label(row["value"])
+    about = [
+        row["adjudicator"] and "adjudicator",
+        row["earlier_wording"] and row["kind"] == "human" and "under earlier wording",
+        "order" in row and row["kind"] == "judge" and f"{row['order'][0]} shown first",
+        row["reason"].replace("_", " "),
+    ]
+    detail = ", ".join(part for part in about if part)
+    return with_note(f"{row['rater']}: {said}" + (f" ({detail})" if detail else ""), row["note"])

@@ -48,6 +48,8 @@ def _preload(stop: threading.Event) -> None:
         return
     for name in _SLOW_IMPORTS:
         import_module(name)
+    # Checking a chart against Vega-Lite's schema is a third of its cost. The pages' tests check every one.
+    import_module("altair").SchemaBase.validate = lambda *_, **__: None
     gc.collect()
     gc.freeze()  # or every later collection would walk through the libraries, while saves wait
     from reviewkit.services.evidence import read_ahead

@@ -90,12 +90,25 @@ def table(frame: "pd.DataFrame", name: str, *, wrap: bool = False, **options: An
 
     shown = frame.head(MAX_TABLE_ROWS)
     if wrap:
-        cells = shown.astype(object).where(shown.notna(), "–").map(lambda cell: plain(str(cell)))
-        st.table(cells, hide_index=True, border="horizontal")
+        sentences(shown)
     else:
         st.dataframe(shown, hide_index=True, placeholder="–", **options)
     cut = f" (all {len(frame):,} rows)" if len(frame) > MAX_TABLE_ROWS else ""
     download(f"Download{cut}", lambda: table_file(frame, "csv"), f"{name}.csv", type="tertiary")
+
+
+def sentences(frame: "pd.DataFrame") -> None:
+    """A short table whose cells wrap. `st.table` would read each cell as Markdown, which is slow too."""
+    head = "".join(f"<th>{escape(str(name))}</th>" for name in frame.columns)
+    rows = frame.astype(object).where(frame.notna(), "–").to_numpy().tolist()
+    body = "".join(f"<tr>{''.join(f'<td>{escape(str(cell))}</td>' for cell in row)}</tr>" for row in rows)
+    st.html(f'<table class="sentences"><tr>{head}</tr>{body}</table>')
+
+
+def unfolded(label: str, key: str) -> DeltaGenerator | None:
+    """An expander, if it is open. For what is slow to compute or to draw."""
+    fold = st.expander(label, key=key, on_change="rerun")
+    return fold if fold.open else None
 
 
 def download(label: str, data: Any, file_name: str, **options: Any) -> None:

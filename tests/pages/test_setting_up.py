@@ -6,10 +6,7 @@ import streamlit as st
 
 from reviewkit.services import datasets, reviews, rubrics
 from tests.factories import answer_rows, current, import_files, items_of, jsonl, make_dataset, make_rubric
-
-
-def named(widgets, label):
-    return next(widget for widget in widgets if label in widget.label)
+from tests.pages.widgets import named, unfold
 
 
 def press(app, label):
@@ -71,7 +68,7 @@ def test_rating_starts_two_clicks_from_a_fresh_import(ctx, open_page):
 
 def test_a_criterion_is_reworded_and_published_as_a_clarification(ctx, open_page):
     first = make_rubric(ctx)
-    app = open_page("rubrics", view="Edit")
+    app = unfold(open_page("rubrics", view="Edit"), "edit-Rubric-0")
     named(app.text_area, "What should the rater decide").set_value("How useful is it?")
     press(app, "Save")
     named(app.checkbox, "only clarifies").check().run()
@@ -85,7 +82,7 @@ def test_a_criterion_is_reworded_and_published_as_a_clarification(ctx, open_page
 
 def test_a_second_editor_is_told_and_keeps_their_text(ctx, open_page):
     first = make_rubric(ctx)
-    app = open_page("rubrics", view="Edit")
+    app = unfold(open_page("rubrics", view="Edit"), "edit-Rubric-0")
     theirs = rubrics.save_draft(ctx, first.rubric.changed(instructions="Theirs"), based_on=first)
     named(app.text_area, "What should the rater decide").set_value("Mine")
     press(app, "Save")

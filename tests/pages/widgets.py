@@ -9,3 +9,8 @@ def named(widgets, label):
 def press(app, label):
     named(app.button, label).click().run()
     assert not app.exception and not app.error, (app.exception, [each.value for each in app.error])
+
+
+def unfold(app, key):
+    app.session_state[key] = True
+    return app.run()

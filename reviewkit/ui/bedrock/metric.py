@@ -32,7 +32,7 @@ from reviewkit.services.datasets import Dataset
 from reviewkit.ui.bedrock.messages import show_findings
 from reviewkit.ui.navigation import go
 from reviewkit.ui.pickers import pick_dataset
-from reviewkit.ui.widgets import announce, attempt, choose, download, panes, plain, table
+from reviewkit.ui.widgets import announce, attempt, choose, download, panes, plain, sentences, table
 
 _FILE = "A JSON file"
 _PREVIEWED = 20
@@ -52,7 +52,7 @@ def author_metric(ctx: Context) -> None:
         source = choose("Start from", {**{name: name for name in starts}, _FILE: _FILE}, "metric_from")
     with st.expander("Would a built-in metric do? Find it by its symptom"):
         guide = pd.DataFrame(GUIDE).replace({"job_type": JOB_TYPES})
-        st.table(guide.set_axis(["Symptom", "Metric", "Job type", "Note"], axis=1), hide_index=True)
+        sentences(guide.set_axis(["Symptom", "Metric", "Job type", "Note"], axis=1))
     start = _uploaded() if source == _FILE else starts[source]
     if start is None:
         return

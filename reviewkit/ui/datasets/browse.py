@@ -56,5 +56,4 @@ def browse(ctx: Context) -> None:
     ).selection.rows
     if text or where:
         st.caption(f"{len(found):,} answers match.")
-    with st.container(border=True):
-        show_item(items[chosen[0] if chosen else 0])
+    show_item(items[chosen[0] if chosen else 0])

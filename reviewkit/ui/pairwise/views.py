@@ -1,5 +1,7 @@
 """Who wins, and the pairs behind a judge's figures."""
 
+from typing import Any
+
 import pandas as pd
 import streamlit as st
 
@@ -9,12 +11,11 @@ from reviewkit.formats.export import table_file
 from reviewkit.reports import pairwise as words
 from reviewkit.reports.charts import interval_chart
 from reviewkit.reports.pairwise_charts import WINNERS, orders_chart
-from reviewkit.services import evidence
 from reviewkit.services.context import Context
 from reviewkit.services.evidence import Selection
 from reviewkit.services.pairwise import Compared
 from reviewkit.ui import widgets
-from reviewkit.ui.cases import show_item
+from reviewkit.ui.cases import aside, page_of_cases, show_item, side_by_side, with_note
 
 _MAX_RANKED = 30
 
@@ -97,32 +98,29 @@ def show_pairs(
     ctx: Context, selection: Selection, subject_ids: list[int], judge: str | None, key: str
 ) -> None:
     """Each pair, under the judge's two explanations side by side and the experts' notes."""
-    for case in evidence.cases(ctx, selection, widgets.page_of(subject_ids, key, size=5)):
-        item, human = case.subject.item, case.ratings["kind"] == "human"
-        own = case.ratings[~human & (case.ratings["rater"] == judge)]
-        with st.container(border=True), show_item(item):
-            if len(own):
-                for column, order, first in zip(st.columns(2), ("AB", "BA"), item.responses, strict=True):
-                    with column, st.container(gap="xsmall"):
-                        _verdicts(
-                            f"The judge, with {first.system} shown first", own[own["order"] == order], item
-                        )
-                st.caption("A judge’s own words call the answer that it saw first A.")
-            if human.any():
-                _verdicts("Experts", case.ratings[human], item)
+    for case in page_of_cases(ctx, selection, subject_ids, key):
+        item, rows, said = case.subject.item, case.ratings.to_dict("records"), []
+        if own := [row for row in rows if row["kind"] == "judge" and row["rater"] == judge]:
+            orders = {
+                f"The judge, with {first.system} shown first": [
+                    _verdict(row, item) for row in own if row["order"] == order
+                ]
+                for order, first in zip(("AB", "BA"), item.responses, strict=True)
+            }
+            said.append(side_by_side(orders, otherwise="No verdict."))
+            said.append(aside("A judge’s own words call the answer that it saw first A."))
+        if experts := [_verdict(row, item) for row in rows if row["kind"] == "human"]:
+            said.append(side_by_side({"Experts": experts}))
+        show_item(item, *said)
 
 
-def _verdicts(title: str, rows: pd.DataFrame, item: Item) -> None:
+def _verdict(row: dict[Any, Any], item: Item) -> str:
     """Winners go by their system's name, as A and B would be mistaken for the slots."""
-    st.markdown(f"**{widgets.plain(title)}**")
-    if rows.empty:
-        st.caption("No verdict.")
-    for row in rows.to_dict("records"):
-        if row["outcome"] != "scored":
-            said = f"{row['outcome']} ({row['reason']})".replace("_", " ").removesuffix(" ()").capitalize()
-        elif value := row["value"]:
-            said = f"{item.responses[value < 0].system} is {'much ' * (abs(value) > 1)}better"
-        else:
-            said = "Tie"
-        who = f"{row['rater']}{' (adjudicator)' * row['adjudicator']}: " * (row["kind"] == "human")
-        st.text(who + said + (f"\n“{row['note']}”" if row["note"] else ""))
+    if row["outcome"] != "scored":
+        said = f"{row['outcome']} ({row['reason']})".replace("_", " ").removesuffix(" ()").capitalize()
+    elif value := row["value"]:
+        said = f"{item.responses[value < 0].system} is {'much ' * (abs(value) > 1)}better"
+    else:
+        said = "Tie"
+    who = f"{row['rater']}{' (adjudicator)' * row['adjudicator']}: " * (row["kind"] == "human")
+    return with_note(who + said, row["note"])

@@ -47,7 +47,7 @@ def compare_view(ctx: Context, dataset: Dataset) -> None:
     )
     st.markdown(f"**Questions whose scores differ, the widest gaps first** ({len(changed):,})")
     for pair in widgets.page_of(changed, f"{first.label}-{second.label}-{metric}", PAGE_SIZE):
-        sides = zip(st.columns(2, border=True), pair, (first, second), (metric, matched[metric]), strict=True)
+        sides = zip(st.columns(2), pair, (first, second), (metric, matched[metric]), strict=True)
         for column, subject_id, side, name in sides:
             with column:
                 show_explained(ctx, subject_id, {side.label: (side.run, name)})
@@ -68,10 +68,7 @@ def faults_view(ctx: Context, dataset: Dataset) -> None:
     widgets.table(report.faults_table(found), "faults", wrap=True)
     kind = widgets.choose("Read the answers", {name: name for name in kinds}, "fault", width=420)
     for subject_id in widgets.page_of(kinds[kind], f"{side.label}-{kind}", PAGE_SIZE):
-        with st.container(border=True):
-            show_explained(
-                ctx, subject_id, {source.metric: (source.run, source.metric) for source in sources}
-            )
+        show_explained(ctx, subject_id, {source.metric: (source.run, source.metric) for source in sources})
 
 
 def _pick_side(ctx: Context, runs: dict[str, ScoredRun], label: str) -> Side:

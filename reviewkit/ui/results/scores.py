@@ -14,7 +14,7 @@ from reviewkit.services.datasets import Dataset
 from reviewkit.services.results import scores
 from reviewkit.services.results.scores import ScoredRun
 from reviewkit.ui import widgets
-from reviewkit.ui.cases import show_item
+from reviewkit.ui.cases import show_item, side_by_side
 from reviewkit.ui.navigation import link
 from reviewkit.ui.pickers import next_step
 
@@ -88,20 +88,17 @@ def trend_view(ctx: Context, dataset: Dataset) -> None:
 
 def show_explained(ctx: Context, subject_id: int, sources: Mapping[str, tuple[ScoredRun, str]]) -> None:
     """Under each title, what that run said on that metric; then the item."""
-    with show_item(scores.subjects(ctx, [subject_id])[subject_id].item):
-        _explanations(ctx, subject_id, sources)
-
-
-def _explanations(ctx: Context, subject_id: int, sources: Mapping[str, tuple[ScoredRun, str]]) -> None:
+    said = {}
     for title, (run, metric) in sources.items():
         if rating := scores.explanations(ctx, run, metric, [subject_id]).get(subject_id):
             scale = run.metrics[metric].criterion.scale
-            said = NO_SCORE[rating.outcome] if rating.value is None else scale.label(rating.value)
+            score = NO_SCORE[rating.outcome] if rating.value is None else scale.label(rating.value)
             why = rating.reason and f" ({rating.reason.replace('_', ' ')})"
-            st.markdown(f"**{widgets.plain(f'{title}: {said}{why}')}**")
-            st.text(f"“{rating.note}”" if rating.note else "It gave no explanation.")
+            said[f"{title}: {score}{why}"] = f"“{rating.note}”" if rating.note else "It gave no explanation."
         else:
-            st.markdown(f"**{widgets.plain(title)}: no score**")
+            said[title] = "No score."
+    item = scores.subjects(ctx, [subject_id])[subject_id].item
+    show_item(item, side_by_side({title: [text] for title, text in said.items()}))
 
 
 def _pick(ctx: Context, dataset: Dataset) -> tuple[ScoredRun, str]:
@@ -140,5 +137,4 @@ def _distribution(ctx: Context, run: ScoredRun, result: MetricResult) -> None:
     for subject_id in widgets.page_of(
         items.index.tolist(), f"{run.id}-{result.name}-{system}-{bar}", PAGE_SIZE
     ):
-        with st.container(border=True):
-            show_explained(ctx, subject_id, {run.judge: (run, result.name)})
+        show_explained(ctx, subject_id, {run.judge: (run, result.name)})

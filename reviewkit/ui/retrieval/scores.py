@@ -96,8 +96,9 @@ def show_cutoff(scored: Scored, baseline: Scored | None, about: About) -> None:
 
     old = {f"{old_name} (baseline)": tuning.old} if tuning.old else {}
     st.altair_chart(cutoff_chart({name: tuning} | old), key="cutoff-chart", on_select=follow)
-    with st.expander("Every cut-off"):
-        widgets.table(tuning.curve.rename(columns=str.capitalize), "cut-offs")
+    if every := widgets.unfolded("Every cut-off", "cut-offs"):
+        with every:
+            widgets.table(tuning.curve.rename(columns=str.capitalize), "cut-offs")
     table = words.questions_table(scored).filter(["Id", "Question", "Relevant", "Found"])
     table = table.join(lost_questions(scored, cutoff).rename("Lost to the cut-off"), on="Id", how="inner")
     _show_questions(f"Questions that lose a relevant document ({len(table):,})", table, [scored], about)

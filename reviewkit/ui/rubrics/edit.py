@@ -11,7 +11,7 @@ from reviewkit.domain.templates import BLANKS, TEMPLATES
 from reviewkit.services import rubrics
 from reviewkit.services.context import Context
 from reviewkit.services.rubrics import RubricVersion
-from reviewkit.ui.rubrics.view import show_criterion
+from reviewkit.ui.rubrics.view import criterion_html
 from reviewkit.ui.widgets import announce, attempt, plain
 
 _EFFECTS = {
@@ -46,7 +46,7 @@ def edit(ctx: Context, latest: RubricVersion) -> None:
         save(lambda: rubric.changed(instructions=instructions))
     for place, criterion in enumerate(rubric.criteria):
         with st.container(border=True):
-            show_criterion(criterion)
+            st.html(criterion_html(criterion))
             _criterion_form(rubric, place, f"{stamp}-{place}", save)
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -76,10 +76,16 @@ def _criterion_form(
     rubric: Rubric, place: int, key: str, save: Callable[[Callable[[], Rubric]], None]
 ) -> None:
     old, before, after = rubric.criteria[place], rubric.criteria[:place], rubric.criteria[place + 1 :]
-    with st.expander("Edit", expanded=not old.guidance, type="compact"):
+    fold = st.expander(
+        "Edit", not old.guidance, key=f"edit-{rubric.name}-{place}", on_change="rerun", type="compact"
+    )
+    # A form is slow to draw, so it waits to be opened. It then stays, or folding would lose what was typed.
+    if not (fold.open or f"name-{key}" in st.session_state):
+        return
+    with fold:
         with st.form(key, border=False, enter_to_submit=False):
             fields: dict[str, object] = {
-                "name": st.text_input("Name", old.name),
+                "name": st.text_input("Name", old.name, key=f"name-{key}"),
                 "guidance": st.text_area("What should the rater decide, and how?", old.guidance, height=80),
             }
             if old.mode != "pair":

@@ -11,22 +11,21 @@ from reviewkit.ui.card import levels
 def show_rubric(rubric: Rubric) -> None:
     if rubric.instructions:
         st.text(rubric.instructions)
-    for criterion in rubric.criteria:
-        with st.container(border=True):
-            show_criterion(criterion)
+    if rubric.criteria:
+        st.html("".join(f'<div class="framed">{criterion_html(each)}</div>' for each in rubric.criteria))
 
 
-def show_criterion(criterion: Criterion) -> None:
+def criterion_html(criterion: Criterion) -> str:
     rows = "".join(
         f"<tr><td><kbd>{level['key']}</kbd></td><th>{escape(level['label'])}</th>"
         f"<td>{escape(level['description'])}</td><td>{_verdict(criterion, level['value'])}</td></tr>"
         for level in levels(criterion)
     )
-    st.html(
+    about = f"For {MODES[criterion.mode]} · shows the question, {', '.join(criterion.evidence)}"
+    return (
         f'<div class="criterion"><h2>{escape(criterion.name)}</h2><p>{escape(criterion.guidance)}</p>'
-        f"<table>{rows}</table></div>"
+        f"<table>{rows}</table><small>{about}</small></div>"
     )
-    st.caption(f"For {MODES[criterion.mode]} · shows the question, {', '.join(criterion.evidence)}")
 
 
 def _verdict(criterion: Criterion, value: float | None) -> str:

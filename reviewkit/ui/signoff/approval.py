@@ -13,7 +13,7 @@ from reviewkit.services.signoff.claims import Claim
 from reviewkit.ui.cases import show_cases
 from reviewkit.ui.signoff.decision import may_decide
 from reviewkit.ui.signoff.sample import show_rating, show_scoring
-from reviewkit.ui.widgets import announce, plain
+from reviewkit.ui.widgets import announce, plain, unfolded
 
 _MISTAKES = 3
 
@@ -64,8 +64,8 @@ def _mistakes(ctx: Context, claim: Claim) -> None:
         return
     items = found.items_in(judge, None)
     st.markdown(f"In the open sample, it differs from the experts on {len(items):,} of {compared:,} items.")
-    if items:
-        with st.expander("Read its widest mistakes before you sign"):
+    if items and (mistakes := unfolded("Read its widest mistakes before you sign", "widest-mistakes")):
+        with mistakes:
             show_cases(ctx, selection, items[:_MISTAKES], [judge], key="mistakes")
 
 
