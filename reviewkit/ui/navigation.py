@@ -10,6 +10,7 @@ from reviewkit.domain.errors import ReviewkitError
 from reviewkit.domain.layout import APP_FOLDER
 from reviewkit.domain.permissions import Permission, Role, allows
 from reviewkit.ui import account
+from reviewkit.ui.datasets.holding import held_upload
 from reviewkit.ui.session import context, identify
 from reviewkit.ui.widgets import attempt
 
@@ -93,4 +94,6 @@ def run() -> None:
         chosen = st.navigation(groups, position="hidden" if only_rating else "sidebar", expanded=True)
         if ctx.session_id:
             account.signed_in(ctx)
+        if chosen.title != SCREENS["datasets"].title:
+            held_upload.clear()
         chosen.run()

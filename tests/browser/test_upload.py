@@ -7,7 +7,7 @@ from tests.factories import answer_rows, jsonl, make_dataset
 from tests.harness import Server, new_page, wait_until
 
 
-def test_it_ends_with_the_view_the_tab_and_the_server(ctx, home, browser, tmp_path):
+def test_it_ends_with_the_view_the_page_the_tab_and_the_server(ctx, home, browser, tmp_path):
     make_dataset(ctx, 3)
     (tmp_path / "more.jsonl").write_text(jsonl(answer_rows(7)))
 
@@ -29,6 +29,7 @@ def test_it_ends_with_the_view_the_tab_and_the_server(ctx, home, browser, tmp_pa
     with Server(home) as server:
         for leave in (
             lambda page: page.get_by_role("radio", name="Browse").click(),
+            lambda page: page.get_by_role("link", name="Rubrics").click(),
             lambda page: page.context.close(),
             lambda page: server.kill(),
         ):
