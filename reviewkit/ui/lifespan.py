@@ -7,9 +7,11 @@ import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from importlib import import_module
+from pkgutil import walk_packages
 
 from streamlit import config
 
+from reviewkit import ui
 from reviewkit.domain.errors import ReviewkitError
 from reviewkit.ui.session import operator
 
@@ -18,7 +20,6 @@ PRELOAD_SECONDS = 4
 # Seconds of imports, which the first page does not need and a later one should not wait for.
 _SLOW_IMPORTS = (
     "reviewkit.demo",
-    "reviewkit.reports.charts",
     "scipy.cluster.hierarchy",
     "sklearn.feature_extraction.text",
     "sklearn.metrics",
@@ -46,7 +47,7 @@ async def lifespan(_: object) -> AsyncIterator[None]:
 def _preload(stop: threading.Event) -> None:
     if stop.wait(PRELOAD_SECONDS):
         return
-    for name in _SLOW_IMPORTS:
+    for name in (*(each.name for each in walk_packages(ui.__path__, "reviewkit.ui.")), *_SLOW_IMPORTS):
         import_module(name)
     # Checking a chart against Vega-Lite's schema is a third of its cost. The pages' tests check every one.
     import_module("altair").SchemaBase.validate = lambda *_, **__: None

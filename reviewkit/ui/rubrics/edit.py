@@ -76,8 +76,9 @@ def _criterion_form(
     rubric: Rubric, place: int, key: str, save: Callable[[Callable[[], Rubric]], None]
 ) -> None:
     old, before, after = rubric.criteria[place], rubric.criteria[:place], rubric.criteria[place + 1 :]
+    just_added = not (old.guidance or after)
     fold = st.expander(
-        "Edit", not old.guidance, key=f"edit-{rubric.name}-{place}", on_change="rerun", type="compact"
+        "Edit", just_added, key=f"edit-{rubric.name}-{place}", on_change="rerun", type="compact"
     )
     # A form is slow to draw, so it waits to be opened. It then stays, or folding would lose what was typed.
     if not (fold.open or f"name-{key}" in st.session_state):
