@@ -31,7 +31,7 @@ class Label:
 
     def fits(self, metadata: Mapping[str, Any]) -> bool:
         """A spreadsheet does not keep 3 apart from "3"."""
-        return all(
+        return not self.metadata or all(
             key in metadata and (metadata[key] == value or str(metadata[key]) == str(value))
             for key, value in self.metadata.items()
         )
@@ -63,8 +63,10 @@ def document_of(passage: Passage) -> str:
 
 
 def _source(passage: Passage) -> str:
+    if source := passage.get("source"):
+        return source
     metadata = passage.get("metadata", {})
-    return passage.get("source") or next((str(metadata[key]) for key in _SOURCE_KEYS if key in metadata), "")
+    return next((str(metadata[key]) for key in _SOURCE_KEYS if key in metadata), "")
 
 
 def _label_of(passage: Passage, by_source: Mapping[str, Sequence[Label]]) -> Label | None:

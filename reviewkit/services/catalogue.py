@@ -1,5 +1,6 @@
 """A table of a dataset's subjects without their text: what sampling, slicing and statistics work from."""
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,7 @@ from sqlalchemy import Connection, select
 from reviewkit.db import tables as t
 from reviewkit.db.bulk import read_columns
 from reviewkit.domain.errors import NotFound
+from reviewkit.domain.ratings import VERDICT_COLUMNS
 from reviewkit.domain.rubric import MODES, Mode
 from reviewkit.services.context import fetch
 from reviewkit.services.memory import Memory, once_per_read
@@ -27,6 +29,7 @@ class Catalogue:
     """By response id: item_id, group, system, model, length, has_content, counts of parts, raw metadata."""
     subjects: pd.DataFrame
     """By subject id: a and b, the response ids (b is NaN but for a pair), and part."""
+    _described: dict[Mode, pd.DataFrame] = dataclasses.field(default_factory=dict)
 
     @cached_property
     def singles(self) -> pd.DataFrame:
@@ -77,6 +80,12 @@ class Catalogue:
         else:
             table = self.parts[self.parts["part"].str.startswith(mode)]
         return table[table.filter(like="system").isin(systems).all(axis=1)] if systems else table
+
+    def described(self, mode: Mode) -> pd.DataFrame:
+        """Those columns of `of` that a table of ratings has, as categories."""
+        if mode not in self._described:
+            self._described[mode] = self.of(mode).filter([*VERDICT_COLUMNS, "system"]).astype("category")
+        return self._described[mode]
 
     def groups(self, subject_ids: Sequence[int]) -> "pd.Series[str]":
         return self.answers["group"].reindex(self.subjects["a"].reindex(list(subject_ids)))

@@ -14,10 +14,9 @@ from reviewkit.domain.items import Subject
 from reviewkit.domain.permissions import Permission
 from reviewkit.domain.ratings import RATING_COLUMNS, VERDICT_COLUMNS
 from reviewkit.domain.rubric import Mode
-from reviewkit.services import last_words
 from reviewkit.services.catalogue import load_catalogue
 from reviewkit.services.context import Context, needs
-from reviewkit.services.last_words import texts
+from reviewkit.services.last_words import coded, criteria_of, load_last_words
 from reviewkit.services.measures import Measure
 from reviewkit.services.memory import Memory, moment, once_per_read
 from reviewkit.services.revisions import load_revisions
@@ -70,6 +69,7 @@ def ratings(ctx: Context, selection: Selection, *, notes: bool = False) -> pd.Da
     """The ratings table, or for a pair criterion the verdicts table. `subject` is the subject's id.
 
     It also has `earlier_wording`, `source_id` (the person or judge version) and `row_id` (its own).
+    The text of ratings without notes is in categories, which take a third of the memory.
     """
     with ctx.db.read() as conn:
         _refuse_sealed(conn, selection)
@@ -117,7 +117,7 @@ def read_ahead(ctx: Context) -> None:
 def load_rated_samples(
     conn: Connection, dataset_id: int, measure: Measure, *, sealed: bool = False
 ) -> list[Sample]:
-    versions = frozenset(each.rubric_version_id for each in last_words.criteria_of(conn)[measure.id])
+    versions = frozenset(each.rubric_version_id for each in criteria_of(conn)[measure.id])
     return list(_rated_samples(conn, dataset_id, versions, measure.criterion.mode, sealed))
 
 
@@ -150,10 +150,9 @@ def load_ratings(
     subjects = load_scope(
         conn, selection.dataset_id, mode, selection.sample_ids[0] if alone else None, selection.where, only
     )
-    said = last_words.of_people(conn, selection.dataset_id, measure, selection.sample_ids, only)
-    if selection.judges:
-        judges = last_words.of_judges(conn, selection.dataset_id, measure, only)
-        said = pd.concat([said, judges], ignore_index=True)
+    said = load_last_words(
+        conn, selection.dataset_id, measure, selection.sample_ids, only, judges=selection.judges
+    )
     place = subjects.index.get_indexer(pd.Index(said["subject"]))
     if (place < 0).any():
         said, place = said[place >= 0].reset_index(drop=True), place[place >= 0]
@@ -161,11 +160,9 @@ def load_ratings(
     columns = {
         **dict(said.items()),
         **{name: column.array.take(place) for name, column in subjects.items()},
-        "metric": texts([measure.name], everywhere),
-        "note": texts([""], everywhere),
+        "metric": coded([measure.name], everywhere),
+        "note": coded([""], everywhere),
     }
-    if mode == "pair":
-        columns["order"] = texts(["AB", "BA"], said["swapped"].to_numpy())
     names = (
         *(VERDICT_COLUMNS if mode == "pair" else RATING_COLUMNS),
         "earlier_wording",
@@ -173,7 +170,14 @@ def load_ratings(
         "row_id",
     )
     table = pd.DataFrame({name: columns[name] for name in names}, copy=False)
-    return with_notes(conn, table) if notes else table
+    if notes:
+        return with_notes(conn, table)
+    return as_text(table) if mode == "pair" else table
+
+
+def as_text(table: pd.DataFrame) -> pd.DataFrame:
+    """With plain text for its categories, which cannot be joined, or given a new value."""
+    return table.astype(dict.fromkeys(table.select_dtypes("category"), "str"))
 
 
 def with_notes(conn: Connection, table: pd.DataFrame) -> pd.DataFrame:
@@ -190,7 +194,7 @@ def with_notes(conn: Connection, table: pd.DataFrame) -> pd.DataFrame:
         ids = table["row_id"].to_numpy()[places]
         found = read_frame(conn, query.where(is_among(conn, source.c.id, np.sort(ids).tolist())))
         notes[places[pd.Index(ids).get_indexer(pd.Index(found["id"]))]] = found["note"]
-    return table.assign(note=pd.array(notes, dtype="str"))
+    return as_text(table).assign(note=pd.array(notes, dtype="str"))
 
 
 def _refuse_sealed(conn: Connection, selection: Selection) -> None:

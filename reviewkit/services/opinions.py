@@ -35,7 +35,7 @@ class Opinions:
 
     @cached_property
     def agreement(self) -> HumanAgreement:
-        return human_agreement(self.panel)
+        return human_agreement(replace(self.panel))  # a copy, so that its megabytes of draws are not kept
 
     @property
     def unsettled(self) -> "pd.Index[int]":

@@ -9,11 +9,12 @@ from typing import Literal, cast
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, Table, case, func, select
 
 from reviewkit.db import tables as t
 from reviewkit.db.bulk import AnySelect, read_columns
 from reviewkit.db.database import only_reads
+from reviewkit.domain.ratings import OUTCOMES
 from reviewkit.services.memory import Memory, count_ratings, once_per_read
 
 # PostgreSQL commits ids out of order, so a gap among the last few may yet fill. They are always read again.
@@ -34,6 +35,12 @@ class _Settled:
 _kept: Memory[list[_Settled]] = Memory(6)
 
 
+def select_said(table: Table) -> AnySelect:
+    """From ratings or judge calls: id, subject_id, criterion_id, value, reason, and the outcome's place."""
+    outcome = case({name: place for place, name in enumerate(OUTCOMES)}, value=table.c.outcome)
+    return select(*table.c["id", "subject_id", "criterion_id", "value", "reason"], outcome.label("outcome"))
+
+
 def load_revisions(
     conn: Connection,
     dataset_id: int,
@@ -41,7 +48,7 @@ def load_revisions(
     criterion_ids: Collection[int],
     subject_ids: Sequence[int] | None = None,
 ) -> pd.DataFrame:
-    """Oldest first: id, subject_id, criterion_id, outcome, value and reason. Never change the table.
+    """The columns of `select_said`, oldest first. Never change the table.
 
     A judge's also have run_id. People's, which are reviews and rulings, have round_id, person_id,
     adjudicator, swapped and seconds.
@@ -83,7 +90,7 @@ def _topped_up(conn: Connection, dataset_id: int, kind: Kind) -> tuple[dict[int,
 
 
 def _query(dataset_id: int, kind: Kind) -> AnySelect:
-    query = select(*_own["id", "subject_id", "criterion_id", "outcome", "value", "reason"])
+    query = select_said(t.rating)
     owners = t.review_round if kind == "human" else t.run
     ids = select(owners.c.id).join(t.sample).filter_by(dataset_id=dataset_id)
     # With "+ 0" SQLite reads the ratings in the order in which they lie, twice as fast as through an index.

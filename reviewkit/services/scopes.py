@@ -8,7 +8,6 @@ from sqlalchemy import Connection, func, select
 
 from reviewkit.db import tables as t
 from reviewkit.db.bulk import read_columns
-from reviewkit.domain.ratings import VERDICT_COLUMNS
 from reviewkit.domain.rubric import Mode
 from reviewkit.services.catalogue import load_catalogue
 from reviewkit.services.context import fetch
@@ -37,9 +36,9 @@ def load_scope(
 ) -> pd.DataFrame:
     """By subject id, the ratings table's columns about the subject. Without a sample, the whole dataset."""
     catalogue = load_catalogue(conn, dataset_id)
-    subjects = catalogue.of(mode).filter([*VERDICT_COLUMNS, "system"])
+    subjects = catalogue.described(mode)
     if sample_id is None:
-        subjects = _keep(subjects, only).assign(stratum="", inclusion_probability=np.nan)
+        subjects = _keep(subjects, only).assign(stratum=np.nan, inclusion_probability=np.nan)
     else:
         sample = fetch(conn, t.sample, sample_id)
         population = catalogue.of(mode, sample.design.get("systems", ())).loc[: sample.last_subject_id]
@@ -48,10 +47,12 @@ def load_scope(
         members = load_members(conn, sample_id) if only is None else _read_members(conn, sample_id, only)
         if sample.design.get("random_sample"):
             members = _drawn_at_random(conn, sample_id, members, len(population))
-        subjects = _keep(population[subjects.columns], only).join(members).fillna({"stratum": ""})
+        if len(population) < len(subjects):
+            subjects = subjects.loc[population.index]
+        subjects = _keep(subjects, only).join(members)
     if where:
         subjects = subjects[catalogue.field(where[0]).reindex(subjects.index) == where[1]]
-    return subjects
+    return subjects.assign(stratum=subjects["stratum"].astype("str").fillna("").astype("category"))
 
 
 def _keep(subjects: pd.DataFrame, only: Sequence[int] | None) -> pd.DataFrame:

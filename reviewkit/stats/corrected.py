@@ -56,8 +56,8 @@ def system_difference(
     ratings: pd.DataFrame, scale: Scale, systems: tuple[str, str], *, random_sample: bool = False
 ) -> Figure:
     """The corrected mean of the first system minus that of the second. Answers to one question are paired."""
-    alone = ratings["group"] == ""
-    group = ("g" + ratings["group"].astype(str)).mask(alone, "i" + ratings["item_id"].astype(str))
+    group, question = (pd.factorize(ratings[name])[0] for name in ("group", "item_id"))
+    group = np.where(ratings["group"] == "", -1 - question, group)
     panel = Panel.of(ratings.assign(group=group), scale, random_sample=random_sample)
     judges, estimates = list(panel.judges), []
     for system in systems:

@@ -106,7 +106,9 @@ def add_examples(
 def references(ctx: Context, selection: Selection) -> dict[int, str]:
     """By rated subject, the name by which commands know it: `ITEM`, or with several systems `ITEM:SYSTEM`."""
     ratings = evidence.ratings(ctx, selection)
-    rows = ratings[ratings["kind"] == "human"].drop_duplicates("subject").set_index("subject")
+    rows = evidence.as_text(ratings[ratings["kind"] == "human"].drop_duplicates("subject")).set_index(
+        "subject"
+    )
     system = rows["system"] if "system" in rows else rows["system_a"] + "+" + rows["system_b"]
     names = rows["item_id"] + ":" + system if system.nunique() > 1 else rows["item_id"]
     return dict(zip(rows.index.tolist(), names.tolist(), strict=True))

@@ -14,13 +14,13 @@ from reviewkit.domain.errors import NotFound
 from reviewkit.domain.items import Subject
 from reviewkit.domain.judge import judge_label
 from reviewkit.domain.permissions import Permission
-from reviewkit.domain.ratings import Rating
+from reviewkit.domain.ratings import OUTCOMES, Rating
 from reviewkit.domain.results import Calibrated, MetricResult, Summary, TrendPoint
 from reviewkit.domain.rubric import Mode
 from reviewkit.services.catalogue import content_tag, load_catalogue
 from reviewkit.services.context import Context, needs
 from reviewkit.services.evidence import Selection, load_rated_samples, load_ratings
-from reviewkit.services.last_words import last_of, texts
+from reviewkit.services.last_words import coded, last_of
 from reviewkit.services.measures import Measure
 from reviewkit.services.memory import Memory, last_change, moment, once_per_read
 from reviewkit.services.revisions import load_revisions
@@ -275,8 +275,7 @@ def _read_scores(conn: Connection, run: ScoredRun, metric: PublishedCriterion) -
 
     # Place -1, where the run has said nothing, finds what is appended to each column.
     value = np.append(said["value"], np.nan)[place]
-    codes, outcomes = pd.factorize(said["outcome"])
-    outcome = np.append(codes, len(outcomes))[place]
+    outcome = np.append(said["outcome"], len(OUTCOMES))[place]
     near = value.round(9)
     if scale.ordered:
         usable = (near >= scale.values[0]) & (near <= scale.values[-1]) & (not has_own_scale(near, scale))
@@ -288,10 +287,10 @@ def _read_scores(conn: Connection, run: ScoredRun, metric: PublishedCriterion) -
     drawn = bool((chance > 0).all())
     columns = {
         **{name: rows[name].array for name in ("question", "group", "system")},
-        "stratum": rows["stratum"].array if drawn else texts([""], np.zeros(len(rows), int)),
+        "stratum": rows["stratum"].array if drawn else coded([""], np.zeros(len(rows), int)),
         "weight": 1 / chance if drawn else np.ones(len(rows)),
-        "outcome": texts(
-            [*outcomes, "missing", "off_scale"], np.where(off_scale, len(outcomes) + 1, outcome)
+        "outcome": coded(
+            [*OUTCOMES, "missing", "off_scale"], np.where(off_scale, len(OUTCOMES) + 1, outcome)
         ),
         "value": np.where(usable, value, np.nan),
     }

@@ -128,4 +128,5 @@ def _check_system(ctx: Context, dataset_id: int, system: str) -> None:
 
 def _answers(dataset_id: int, system: str, *columns: Any) -> AnySelect:
     query = select(*columns).join_from(t.item, t.response).order_by(t.item.c.id)
-    return query.where(t.item.c.dataset_id == dataset_id, t.response.c.system == system)
+    # Without "+ 0" SQLite would go by the index of keys, and then sort all the passages' text.
+    return query.where(t.item.c.dataset_id + 0 == dataset_id, t.response.c.system == system)

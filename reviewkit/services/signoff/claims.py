@@ -17,7 +17,7 @@ from reviewkit.domain.signoff import Basis, Evaluation, Limits
 from reviewkit.services import judges
 from reviewkit.services.catalogue import among, load_catalogue
 from reviewkit.services.context import Context, fetch, needs
-from reviewkit.services.evidence import Selection, load_ratings
+from reviewkit.services.evidence import Selection, as_text, load_ratings
 from reviewkit.services.judges import JudgeVersion, load_judge, load_judges
 from reviewkit.services.measures import Measure, load_measures
 from reviewkit.services.rubrics import RubricVersion, load_version, load_versions
@@ -135,7 +135,7 @@ def sealed_ratings(conn: Connection, claim: Claim) -> pd.DataFrame:
     selection = Selection(claim.sample.dataset_id, claim.measure, (claim.sample.id,))
     table = load_ratings(conn, selection, subject_ids=members if len(members) <= _MAX_LISTED else None)
     own = (table["source_id"] == claim.judge.id) & ~table["earlier_wording"]
-    return table[((table["kind"] == "human") | own) & table["subject"].isin(members)]
+    return as_text(table[((table["kind"] == "human") | own) & table["subject"].isin(members)])
 
 
 def slices_of(conn: Connection, claim: Claim, ratings: pd.DataFrame, limits: Limits) -> list[pd.DataFrame]:
