@@ -3,9 +3,9 @@
 import random
 import time
 import tracemalloc
-from collections.abc import Callable
 from functools import partial
 
+from benchmarks.workloads import seconds
 from reviewkit.domain.items import Item, Response
 from reviewkit.formats.batch import File
 from reviewkit.formats.export import items_file
@@ -15,14 +15,8 @@ RANDOM = random.Random(0)
 PROSE = " ".join(RANDOM.choices(["the", "policy", "claim", '"limit"', "excess,", "café", "flood"], k=20_000))
 
 
-def seconds(work: Callable[[], object]) -> float:
-    """The best of three. A virtual machine can take seconds to map memory for the first time."""
-    times = []
-    for _ in range(3):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
+# The best of three, since a virtual machine can take seconds to map memory for the first time.
+cpu_seconds = partial(seconds, repeats=3, clock=time.process_time)
 
 
 def report(what: str, figure: float, unit: str, limit: float) -> None:
@@ -73,14 +67,16 @@ def main() -> None:
         "20 metrics": ratings(20, continuous=False),
         "continuous judges": ratings(1, continuous=True),
     }.items():
-        report(f"Read 500,000 ratings from CSV, {what}", seconds(partial(load, file)), " s", 1)
+        report(f"Read 500,000 ratings from CSV, {what}", cpu_seconds(partial(load, file)), " s", 1)
     many = items(100_000)
     for kind in ("csv", "jsonl"):
-        report(f"Export 10,000 items as {kind}", seconds(partial(items_file, many[:10_000], kind)), " s", 0.4)
+        report(
+            f"Export 10,000 items as {kind}", cpu_seconds(partial(items_file, many[:10_000], kind)), " s", 0.4
+        )
         small, large = (File(f"items.{kind}", items_file(many[:n], kind)) for n in (10_000, 100_000))
-        taken = seconds(partial(load, large))
+        taken = cpu_seconds(partial(load, large))
         report(f"Read 100,000 items from {kind}", taken, " s", 6)
-        report("  time against 10,000 items", taken / seconds(partial(load, small)), "×", 13)
+        report("  time against 10,000 items", taken / cpu_seconds(partial(load, small)), "×", 13)
         report("  Python's peak memory against 10,000 items", peak(large) / peak(small), "×", 11)
 
 

@@ -1,10 +1,10 @@
 """From the bytes of a file to a table of its cells, whatever the container."""
 
-import codecs
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import PurePath
+
+import charset_normalizer
 
 from reviewkit.formats import limits
 from reviewkit.formats.batch import File, ReadOptions
@@ -26,8 +26,8 @@ def load(file: File, options: ReadOptions, recognised: Callable[[str], bool]) ->
     suffix = PurePath(file.name).suffix.lower()
     if file.data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) or suffix in (".xlsx", ".ods"):
         return sheet_table(file, options.sheet, recognised)
-    # The file stays in bytes: as Python's text, one emoji would make all of it four times as large.
-    data = _utf8(file, options.encoding)
+    # Kept as UTF-8, because one emoji makes Python's text four times as large.
+    data = decode(file, options.encoding).encode()
     start = data[:SNIFFED].decode(errors="ignore")
     if not start.strip() and not data.decode().strip():
         raise empty
@@ -41,28 +41,18 @@ def load(file: File, options: ReadOptions, recognised: Callable[[str], bool]) ->
 
 
 def decode(file: File, encoding: str | None = None) -> str:
-    return _utf8(file, encoding).decode()
-
-
-def _utf8(file: File, encoding: str | None) -> bytes:
     advice = "Save it as UTF-8, or name its encoding (--encoding)."
     if encoding:
         try:
-            return file.data.decode(encoding).removeprefix("\ufeff").encode()
+            return file.data.decode(encoding).removeprefix("\ufeff")
         except (LookupError, ValueError):
             raise refusal(
                 f"The file is not in the encoding {quoted(encoding)}. {advice}", file.name
             ) from None
-    with suppress(UnicodeDecodeError):
-        pieces = (file.data[at : at + SNIFFED] for at in range(0, len(file.data), SNIFFED))
-        for _ in codecs.iterdecode(pieces, "utf-8"):
-            pass
-        return file.data.removeprefix(codecs.BOM_UTF8)
-    import charset_normalizer
-
-    match = charset_normalizer.from_bytes(
-        file.data, cp_isolation=["utf_16", "cp1252"], threshold=100, preemptive_behaviour=False
-    ).best()
-    if match is None:
+    matches = charset_normalizer.from_bytes(
+        file.data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100, preemptive_behaviour=False
+    )
+    if not matches:
         raise refusal(f"The file is not text in a usual encoding. {KINDS} {advice}", file.name)
-    return str(match).encode()
+    # By looks alone, valid UTF-8 that is rich in symbols can rank below Windows-1252.
+    return str(min(matches, key=lambda match: match.encoding != "utf_8"))
