@@ -1,9 +1,7 @@
 """What runs for as long as the server does."""
 
-import ctypes
 import functools
 import gc
-import platform
 import sys
 import threading
 from collections.abc import AsyncIterator
@@ -19,7 +17,6 @@ from reviewkit.ui.session import operator
 
 STOP_SECONDS = 3
 PRELOAD_SECONDS = 4
-_M_ARENA_MAX = -8
 # Seconds of imports, which the first page does not need and a later one should not wait for.
 _SLOW_IMPORTS = (
     "reviewkit.demo",
@@ -36,9 +33,6 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     sys.setswitchinterval(0.001)
     # Streamlit searches all its settings for the theme six times in every run: a tenth of a save's time.
     config.get_options_for_section = functools.cache(config.get_options_for_section)
-    if platform.libc_ver()[0] == "glibc":
-        # Each run of a page has a new thread, and a heap for each would keep a quarter more memory.
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
     stop = threading.Event()
     threading.Thread(target=_preload, args=(stop,), name="reviewkit-preload", daemon=True).start()
     worker = threading.Thread(target=_work, args=(stop,), name="reviewkit-worker", daemon=True)
