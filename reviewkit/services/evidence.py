@@ -69,7 +69,7 @@ def ratings(ctx: Context, selection: Selection, *, notes: bool = False) -> pd.Da
     """The ratings table, or for a pair criterion the verdicts table. `subject` is the subject's id.
 
     It also has `earlier_wording`, `source_id` (the person or judge version) and `row_id` (its own).
-    The text of ratings without notes is in categories, which take a third of the memory.
+    Without notes, the ratings table has its text in categories, which take far less memory.
     """
     with ctx.db.read() as conn:
         _refuse_sealed(conn, selection)
