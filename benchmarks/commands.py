@@ -35,7 +35,6 @@ from tests.harness import COMMAND, OFFLINE, Server
 from tests.test_docs import COMMANDS, command_of
 
 # `words` explains the words in capitals. Files are in a scratch folder. Each line must exit with 0.
-# Sign-off comes before the new round, whose draw can leave a sealed sample unable to grow.
 LINES = """--help
 dataset list
 dataset search 'clause 77' ON

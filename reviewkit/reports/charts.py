@@ -15,7 +15,7 @@ from reviewkit.domain.scale import Scale
 BLUE, PALE, DEEP, GREY, INK, ORANGE = "#3987d6", "#eaf2fb", "#124a87", "#8a8f98", "#14202e", "#e69f00"
 MAX_PRINTED_LEVELS = 12
 
-# A chart is still checked when it is drawn. Checking each part as it is made as well is slow.
+# The pages' tests check each whole chart as it is drawn. Checking each part as it is made as well is slow.
 alt.utils.schemapi.disable_debug_mode()
 
 

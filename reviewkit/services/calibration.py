@@ -89,9 +89,9 @@ _calibrations: Memory[Calibration] = Memory(2)
 @needs(Permission.READ)
 def calibrate(ctx: Context, selection: Selection) -> Calibration:
     with ctx.db.read() as conn:
-        key, now = selection, moment(conn)
+        now = moment(conn)
     scale = selection.measure.criterion.scale
-    return _calibrations.get(key, now, lambda: _calibration(evidence.ratings(ctx, selection), scale))
+    return _calibrations.get(selection, now, lambda: _calibration(evidence.ratings(ctx, selection), scale))
 
 
 @needs(Permission.EDIT)

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import orjson
 import pandas as pd
@@ -129,7 +130,7 @@ def content_tag(conn: Connection, dataset_id: int) -> str:
     return str(fetch(conn, t.dataset, dataset_id).content_tag)
 
 
-def among(values: "pd.Series[str]", known: "pd.Series[str]") -> "pd.Series[bool]":
+def among(values: "pd.Series[Any]", known: "pd.Series[Any]") -> "pd.Series[bool]":
     """`isin`, which takes seconds when it is given a hundred thousand strings."""
     return pd.Series(pd.Index(known.unique()).get_indexer(pd.Index(values)) >= 0, index=values.index)
 

@@ -13,6 +13,7 @@ from reviewkit.db import tables as t
 from reviewkit.db.bulk import read_columns
 from reviewkit.domain.agreement import HumanAgreement
 from reviewkit.domain.rubric import Criterion
+from reviewkit.services.catalogue import among
 from reviewkit.services.context import fetch
 from reviewkit.services.evidence import Selection, load_rated_samples, load_ratings
 from reviewkit.services.measures import Measure
@@ -93,10 +94,10 @@ def round_opinions(conn: Connection, round_id: int) -> list[Opinions]:
 
     def read() -> list[Opinions]:
         query = select(t.assignment.c.subject_id).filter_by(round_id=round_id, purpose="review")
-        items = pd.Index(read_columns(conn, query)["subject_id"].unique())
+        items = read_columns(conn, query)["subject_id"].drop_duplicates()
         found = []
         for each in read_round(conn, round_id):
-            own = items.get_indexer(pd.Index(each.ratings["subject"])) >= 0
+            own = among(each.ratings["subject"], items)
             found.append(each if own.all() else replace(each, ratings=each.ratings[own]))
         return found
 

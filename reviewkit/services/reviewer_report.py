@@ -127,31 +127,21 @@ def _sealed(conn: Connection, round_id: int) -> bool:
 
 
 def _splits(opinions: Opinions) -> dict[tuple[str, ...], list[int]]:
-    panel, labels = (
-        opinions.panel,
-        [*(level.label for level in opinions.criterion.scale.levels), "Not applicable"],
-    )
-    reviews = panel.reviews.where(
-        (panel.reviews.status <= NOT_APPLICABLE) & panel.disputed[panel.reviews.item]
-    )
+    """The disputed subjects, by the different answers that each got."""
+    panel = opinions.panel
+    labels = np.array([*(level.label for level in panel.scale.levels), "Not applicable"])
+    answers = panel.reviews.where(panel.reviews.status <= NOT_APPLICABLE)
     given = np.zeros((len(panel.subjects), len(labels)), bool)
-    given[reviews.item, reviews.level] = True  # the level of "Not applicable" is -1
-    subjects = panel.subjects.to_numpy()
-    items = np.flatnonzero(panel.disputed)[subjects[panel.disputed].argsort()]
-    splits = pd.DataFrame(np.packbits(given[items], axis=1))
-    return {
-        tuple(labels[level] for level in np.flatnonzero(given[items[same[0]]])): subjects[
-            items[same]
-        ].tolist()
-        for same in sorted(splits.groupby(list(splits)).indices.values(), key=lambda same: same[0])
-    }
+    given[answers.item, answers.level] = True  # the level of "Not applicable" is -1
+    disputed = pd.DataFrame(given, panel.subjects)[panel.disputed].sort_index()
+    alike = disputed.groupby(list(disputed), sort=False)
+    return {tuple(labels[rows.iloc[0].to_numpy()].tolist()): rows.index.tolist() for _, rows in alike}
 
 
 def _seconds(conn: Connection, round_id: int) -> dict[str, float]:
+    # With "+ 0" SQLite reads the ratings in the order in which they lie.
     query = select(_own.id, _own.person_id, t.rating.c.seconds)
-    query = query.join_from(
-        t.rating, t.assignment, _own.id == t.rating.c.assignment_id + 0
-    )  # in rating order
+    query = query.join_from(t.rating, t.assignment, _own.id == t.rating.c.assignment_id + 0)
     query = query.where(_own.round_id + 0 == round_id, _own.purpose == "review", _own.done)
     timed = read_columns(conn, query.where(t.rating.c.seconds.is_not(None), t.rating.c.outcome != "skipped"))
     medians = timed.groupby(["person_id", "id"])["seconds"].sum().groupby("person_id").median()

@@ -51,7 +51,7 @@ def load_revisions(
     """The columns of `select_said`, oldest first. Never change the table.
 
     A judge's also have run_id. People's, which are reviews and rulings, have round_id, person_id,
-    adjudicator, swapped and seconds.
+    adjudicator and swapped.
     """
     if subject_ids is None and only_reads(conn):
         settled, newer = _topped_up(conn, dataset_id, kind)
@@ -98,7 +98,7 @@ def _query(dataset_id: int, kind: Kind) -> AnySelect:
         return query.add_columns(_own.run_id).where((_own.run_id + 0).in_(ids))
     given = t.assignment.c
     return (
-        query.add_columns(given.round_id, given.person_id, _own.seconds)
+        query.add_columns(given.round_id, given.person_id)
         .add_columns((given.purpose == "adjudicate").label("adjudicator"))
         .add_columns((given.shown == "BA").label("swapped"))
         .join(t.assignment, given.id == _own.assignment_id + 0)

@@ -44,8 +44,8 @@ def side_by_side(ctx: Context, selection: Selection, judge: JudgeVersion) -> pd.
         return themes.side_by_side(ratings, selection.measure.criterion.scale, judge.label)
 
     with ctx.db.read() as conn:
-        key, now = (selection, judge.id), moment(conn)
-    return _sides.get(key, now, compute)
+        now = moment(conn)
+    return _sides.get((selection, judge.id), now, compute)
 
 
 @needs(Permission.READ)

@@ -28,8 +28,8 @@ _contests: Memory[Contest] = Memory(4)
 def compare(ctx: Context, selection: Selection, baseline: JudgeVersion) -> Contest:
     """Every other judge that gives levels against this one, on questions that neither has learnt from."""
     with ctx.db.read() as conn:
-        key, now = (selection, baseline.id), moment(conn)
-    return _contests.get(key, now, lambda: _compare(ctx, selection, baseline))
+        now = moment(conn)
+    return _contests.get((selection, baseline.id), now, lambda: _compare(ctx, selection, baseline))
 
 
 @needs(Permission.READ)

@@ -24,7 +24,7 @@ _differences: Memory[Figure] = Memory(20)
 def estimate(ctx: Context, selection: Selection) -> CorrectedScores:
     ratings, scale = _ratings(ctx, selection), selection.measure.criterion.scale
     with ctx.db.read() as conn:
-        key, now = selection, moment(conn)
+        now = moment(conn)
         catalogue = load_catalogue(conn, selection.dataset_id)
     scope = catalogue.of(selection.measure.criterion.mode).index
     if selection.where:
@@ -47,7 +47,7 @@ def estimate(ctx: Context, selection: Selection) -> CorrectedScores:
             len(scope),
         )
 
-    return _estimates.get(key, now, compute)
+    return _estimates.get(selection, now, compute)
 
 
 @needs(Permission.READ)
@@ -58,8 +58,10 @@ def difference(ctx: Context, selection: Selection, first: str, second: str) -> F
     if first == second or not {first, second} <= set(known):
         raise NotFound(f"Choose two different systems of: {', '.join(known)}.")
     with ctx.db.read() as conn:
-        key, now = (selection, first, second), moment(conn)
-    return _differences.get(key, now, lambda: system_difference(ratings, scale, (second, first)))
+        now = moment(conn)
+    return _differences.get(
+        (selection, first, second), now, lambda: system_difference(ratings, scale, (second, first))
+    )
 
 
 def needed(found: CorrectedScores, margin: float, *, pass_rate: bool) -> int:

@@ -263,10 +263,7 @@ def _read_systems(conn: Connection, run: ScoredRun) -> list[str]:
 
 
 def _read_scores(conn: Connection, run: ScoredRun, metric: PublishedCriterion) -> pd.DataFrame:
-    subjects, scale = (
-        _subjects(conn, run.dataset_id, run.sample_id, metric.criterion.mode),
-        metric.criterion.scale,
-    )
+    subjects = _subjects(conn, run.dataset_id, run.sample_id, metric.criterion.mode)
     said = load_revisions(conn, run.dataset_id, "judge", [metric.id])
     own = last_of(said["run_id"].to_numpy() == run.id, said["subject_id"].to_numpy())
     place = pd.Index(said["subject_id"].to_numpy()[own]).get_indexer(subjects.index)
@@ -276,7 +273,7 @@ def _read_scores(conn: Connection, run: ScoredRun, metric: PublishedCriterion) -
     # Place -1, where the run has said nothing, finds what is appended to each column.
     value = np.append(said["value"], np.nan)[place]
     outcome = np.append(said["outcome"], len(OUTCOMES))[place]
-    near = value.round(9)
+    scale, near = metric.criterion.scale, value.round(9)
     if scale.ordered:
         usable = (near >= scale.values[0]) & (near <= scale.values[-1]) & (not has_own_scale(near, scale))
     else:

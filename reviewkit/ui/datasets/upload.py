@@ -13,6 +13,7 @@ from reviewkit.formats.batch import NO_JUDGES, ROLES, Batch, ReadOptions
 from reviewkit.formats.item_html import item_html
 from reviewkit.services import imports, rubrics
 from reviewkit.services.context import Context
+from reviewkit.services.evidence import as_text
 from reviewkit.services.imports.upload import Lost, Preview, Upload
 from reviewkit.ui.datasets.holding import hand_over, held_upload
 from reviewkit.ui.navigation import go
@@ -211,8 +212,4 @@ def _preview(batch: Batch) -> None:
         if len(table):
             st.header(title, anchor=False)
             shown = table.filter(["item_id", "metric", "rater", "kind", "order", "outcome", "value", "note"])
-            st.dataframe(
-                shown.astype(dict.fromkeys(shown.select_dtypes("category"), str)),
-                hide_index=True,
-                placeholder="–",
-            )
+            st.dataframe(as_text(shown), hide_index=True, placeholder="–")
